@@ -1,0 +1,1 @@
+"""The sandbox. It knows nothing of models or agents."""
