@@ -1,0 +1,135 @@
+"""Deciding which model to use, from arguments, a configuration list and the environment."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr
+
+from sandloop_executor.errors import ConfigurationError
+
+from .config_list import Entry, load_entries
+from .endpoint import Endpoint, default_url
+
+DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+_NO_MODEL = """\
+No model is configured. Choose one of these:
+  --model local                  a small model on this machine; needs no key
+  --model NAME                   an OpenAI model, with OPENAI_API_KEY set
+  --model NAME --base-url URL    any OpenAI-compatible server
+  --config FILE                  a list of models in OAI_CONFIG_LIST form
+or set OPENAI_MODEL (with OPENAI_BASE_URL and OPENAI_API_KEY), or OAI_CONFIG_LIST."""
+
+
+@dataclass(frozen=True, slots=True)
+class HostedModel:
+    """A model on a server that is already running. `options` are the client's."""
+
+    model: str
+    endpoint: Endpoint
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class LocalModel:
+    """A Hugging Face repository, to be served by a private Ollama. `options` are the client's."""
+
+    model: str
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+ModelChoice = HostedModel | LocalModel
+
+
+def choose_model(
+    model: str | None = None, *, base_url: str | None = None, config: str | Path | None = None
+) -> ModelChoice:
+    """Settle on a model, without starting anything or touching the network.
+
+    Args:
+        model: A model's name, `local`, or `local:ORG/NAME`. It picks the entry of a list.
+        base_url: The server. It replaces an entry's, and turns off `OAI_CONFIG_LIST`.
+        config: A path or JSON text in `OAI_CONFIG_LIST` form.
+
+    Raises:
+        ConfigurationError: No model is named anywhere, or what is given cannot be used.
+    """
+    if model and _is_local(model):
+        entry = Entry(model=model)
+    elif config:
+        entry = _pick(model, *load_entries(config, "--config"))
+    elif not base_url and (listed := os.environ.get("OAI_CONFIG_LIST")):
+        entry = _pick(model, *load_entries(listed, "OAI_CONFIG_LIST"))
+    elif named := model or os.environ.get("OPENAI_MODEL"):
+        entry = Entry(model=named)
+    else:
+        raise ConfigurationError(_NO_MODEL)
+
+    if _is_local(entry.model):
+        return _local(entry, base_url)
+    if entry.api_type == "azure":
+        return _azure(entry, base_url)
+    return _compatible(entry, base_url)
+
+
+def _is_local(model: str) -> bool:
+    return model.partition(":")[0] == "local"
+
+
+def _pick(model: str | None, entries: list[Entry], source: str) -> Entry:
+    for entry in entries:
+        if not model or entry.model == model:
+            return entry
+    present = ", ".join(dict.fromkeys(entry.model for entry in entries))
+    raise ConfigurationError(
+        f"{source} has no entry for the model {model!r}. Add one, or choose from: {present}."
+    )
+
+
+def _local(entry: Entry, base_url: str | None) -> LocalModel:
+    if base_url or entry.base_url:
+        raise ConfigurationError(
+            "The local model starts its own server, so it takes no base URL. "
+            "Remove the URL, or name a model that the server at that URL offers."
+        )
+    repository = DEFAULT_LOCAL_MODEL if entry.model == "local" else entry.model.partition(":")[2]
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository, re.ASCII):
+        raise ConfigurationError(
+            f"{entry.model!r} does not name a Hugging Face repository. "
+            f"Write local:ORG/NAME, as in local:{DEFAULT_LOCAL_MODEL}."
+        )
+    return LocalModel(repository, entry.client_options())
+
+
+def _azure(entry: Entry, base_url: str | None) -> HostedModel:
+    url = base_url or _reveal(entry.base_url) or os.environ.get("AZURE_OPENAI_ENDPOINT")
+    key = _reveal(entry.api_key) or os.environ.get("AZURE_OPENAI_API_KEY")
+    version = entry.api_version or os.environ.get("OPENAI_API_VERSION")
+    if not (url and key and version):
+        raise ConfigurationError(
+            f"The Azure entry for {entry.model!r} needs `base_url`, `api_key` and `api_version` "
+            "(or AZURE_OPENAI_ENDPOINT, AZURE_OPENAI_API_KEY and OPENAI_API_VERSION)."
+        )
+    options = entry.client_options() | {"api_version": version}
+    return HostedModel(entry.azure_deployment or entry.model, Endpoint(url, key), options)
+
+
+def _compatible(entry: Entry, base_url: str | None) -> HostedModel:
+    if entry.api_version or entry.azure_deployment:
+        raise ConfigurationError(
+            f"The entry for {entry.model!r} has `api_version` or `azure_deployment`, which only "
+            'Azure takes. Add "api_type": "azure", or remove them.'
+        )
+    url = base_url or _reveal(entry.base_url) or default_url()
+    # A list is often someone else's file, so a URL that only the list names gets only its key.
+    trusted = base_url or url.rstrip("/") == default_url().rstrip("/")
+    key = _reveal(entry.api_key) or (os.environ.get("OPENAI_API_KEY", "") if trusted else "")
+    return HostedModel(entry.model, Endpoint(url, key), entry.client_options())
+
+
+def _reveal(secret: SecretStr | None) -> str:
+    return secret.get_secret_value() if secret else ""

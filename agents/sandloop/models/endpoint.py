@@ -1,0 +1,74 @@
+"""Where a model is served, and the secrets that must not be shown when talking about it."""
+
+import ipaddress
+import os
+import re
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sandloop_executor.errors import ConfigurationError
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+def default_url() -> str:
+    """The server that the `OPENAI_*` variables describe."""
+    return os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+
+
+class Endpoint:
+    """A checked base URL with its key. As text it shows neither the key nor the URL's secrets."""
+
+    def __init__(self, base_url: str, api_key: str) -> None:
+        try:
+            parts = urlsplit(base_url.strip())
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable:
+            # Not quoted: in a URL that cannot be parsed, a secret cannot be found and hidden.
+            raise ConfigurationError(
+                "The model's base URL is not a valid http:// or https:// URL. "
+                "It should look like http://localhost:11434/v1."
+            )
+        self._parts = parts
+        self.url = parts.geturl()
+        self.url_without_query = parts._replace(query="", fragment="").geturl()
+        self.query = dict(parse_qsl(parts.query))
+        self.api_key = api_key.strip()
+        if not (self.api_key.isascii() and self.api_key.isprintable()):
+            raise ConfigurationError(
+                "The API key holds a line break or a character that is not ASCII. Copy it again."
+            )
+        if self.is_openai and not self.api_key:
+            raise ConfigurationError(
+                "OpenAI needs an API key. Set OPENAI_API_KEY, name another server with "
+                "--base-url, or use --model local, which needs no key."
+            )
+
+    @property
+    def is_openai(self) -> bool:
+        host = self._parts.hostname or ""
+        return self._parts.scheme == "https" and f".{host}".endswith(".api.openai.com")
+
+    @property
+    def is_loopback(self) -> bool:
+        host = self._parts.hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    def redact(self, text: str) -> str:
+        """`text` without the key, the URL's credentials or its query values."""
+        in_url = [self._parts.password or self._parts.username or ""]
+        in_url += [pair.partition("=")[2] for pair in self._parts.query.split("&")]
+        secrets = {self.api_key, *in_url, *map(unquote, in_url), *self.query.values()} - {""}
+        for secret in sorted(secrets, key=len, reverse=True):
+            # A placeholder key such as "x" must not eat into the words around it.
+            edge = r"\b" if len(secret) < 8 and secret.isalnum() else ""
+            text = re.sub(edge + re.escape(secret) + edge, "***", text)
+        return text
+
+    def __repr__(self) -> str:
+        address = self._parts.netloc.rpartition("@")[2]
+        return f"{self._parts.scheme}://{address}{self.redact(self._parts.path)}"

@@ -1,0 +1,124 @@
+"""One message, with a cause and a remedy, for each way that a request to a model fails."""
+
+import re
+import textwrap
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import openai
+
+from sandloop_executor.errors import ConfigurationError, SandloopError
+
+from .endpoint import Endpoint
+from .protocol import ModelError
+
+_TOO_LONG = re.compile(r"context[ _](length|size|window)", re.IGNORECASE)
+
+
+def explain(
+    error: openai.APIError, endpoint: Endpoint, request: Mapping[str, Any]
+) -> SandloopError:
+    """The error to raise in place of the SDK's."""
+    if isinstance(error, openai.APIStatusError):
+        return _explain_status(error, endpoint, request)
+    if isinstance(error, openai.APITimeoutError):
+        return ModelError(
+            f"{endpoint} did not answer in time. "
+            "Try again, or raise `timeout` in the model's configuration."
+        )
+    if isinstance(error, openai.APIConnectionError):
+        return ModelError(
+            f"The connection to {endpoint} failed{_aside(_root_cause(error), endpoint)}. "
+            "Check that the server is running and that the base URL is right."
+        )
+    return ModelError(
+        f"{endpoint} failed in the middle of its reply{_aside(_said(error), endpoint)}. Try again."
+    )
+
+
+def refused_parameter(error: openai.APIStatusError, names: Collection[str]) -> str | None:
+    """The one of `names` that the server objects to, if it objects to one."""
+    if error.status_code not in (400, 422):
+        return None
+    # Only OpenAI fills in `param`; other servers name the parameter in their prose.
+    blame = error.param or _said(error)
+    return next((name for name in names if re.search(rf"\b{re.escape(name)}\b", blame)), None)
+
+
+def not_an_api(endpoint: Endpoint, symptom: str) -> ConfigurationError:
+    return ConfigurationError(
+        f"{endpoint} is not an OpenAI-compatible API: it {symptom}. "
+        "Check the base URL, which usually ends in /v1."
+    )
+
+
+def broke_off(endpoint: Endpoint) -> ModelError:
+    return ModelError(f"The reply from {endpoint} broke off before it was finished. Try again.")
+
+
+def _explain_status(
+    error: openai.APIStatusError, endpoint: Endpoint, request: Mapping[str, Any]
+) -> SandloopError:
+    status, said = error.status_code, _said(error)
+    aside = _aside(said or f"HTTP {status}", endpoint)
+    if status in (401, 403):
+        problem = "refused the API key" if endpoint.api_key else "wants an API key"
+        return ConfigurationError(
+            f"{endpoint} {problem}{aside}. "
+            "Set a valid one in OPENAI_API_KEY, or as `api_key` in the model's configuration."
+        )
+    if status == 402 or error.code == "insufficient_quota":
+        return ModelError(
+            f"The account at {endpoint} is out of credit{aside}. Add some, or use another model."
+        )
+    if status == 429:
+        return ModelError(
+            f"{endpoint} is applying a rate limit{aside}. "
+            "Wait and try again, or raise `max_retries` in the model's configuration."
+        )
+    if status >= 500 or status in (408, 409):
+        return ModelError(f"{endpoint} failed with HTTP {status}{aside}. Try again later.")
+    if error.code in ("model_not_found", "DeploymentNotFound") or (
+        status == 404 and re.search(r"\bmodel\b", said, re.IGNORECASE)
+    ):
+        return ConfigurationError(
+            f"{endpoint} has no model {request['model']!r}{aside}. "
+            "Give --model a name that this server offers."
+        )
+    if status not in (400, 413, 422):
+        return not_an_api(endpoint, f"answered HTTP {status}")
+    if status == 413 or _TOO_LONG.search(f"{error.code} {said}"):
+        return ModelError(
+            f"The conversation is too long for {request['model']!r}{aside}. "
+            "Shorten it, or use a model with a larger context."
+        )
+    if parameter := refused_parameter(error, request.keys() - {"model", "messages"}):
+        return ConfigurationError(
+            f"{endpoint} refused the parameter `{parameter}`{aside}. "
+            "Change it or remove it in the model's configuration."
+        )
+    return ConfigurationError(
+        f"{endpoint} refused the request{aside}. Check the model's name and its parameters."
+    )
+
+
+def _said(error: openai.APIError) -> str:
+    """The server's own explanation. A page of HTML is not one."""
+    body = error.body
+    if isinstance(body, Mapping):
+        body = body.get("message") or body.get("detail") or body
+    said = str(body or "").strip()
+    return "" if said.startswith("<") else said
+
+
+def _root_cause(error: BaseException) -> str:
+    """The deepest message in a chain of errors: the outer ones only say that it failed."""
+    cause = error.__cause__ or error.__context__
+    return (cause and _root_cause(cause)) or str(error)
+
+
+def _aside(text: str, endpoint: Endpoint) -> str:
+    # Redacted first, since shortening could cut a key into something that no longer matches.
+    line = textwrap.shorten(endpoint.redact(text), 300, placeholder=" ...")
+    printable = "".join(filter(str.isprintable, line)).removesuffix(".")
+    return f" ({printable})" if printable else ""
