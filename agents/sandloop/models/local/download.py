@@ -1,0 +1,59 @@
+"""Downloads a chat model's weights and tokenizer from Hugging Face.
+
+Usage: download.py REPOSITORY FOLDER
+
+It runs as a script so that it can be killed. It prints `total BYTES` before the weights are
+fetched. If it fails, its last line is the reason.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+UNUSABLE = 3
+"""The exit code for a repository that no further attempt would make usable."""
+
+_DESCRIPTION = ["*.json", "*.jinja", "tokenizer.model"]
+_WEIGHTS = ["model*.safetensors"]
+
+
+def chat_template(folder: Path) -> str:
+    """The Jinja template of a downloaded model, or "" if it has none."""
+    if (own_file := folder / "chat_template.jinja").exists():
+        return own_file.read_text(encoding="utf-8")
+    if (config := folder / "tokenizer_config.json").exists():
+        return str(json.loads(config.read_bytes()).get("chat_template") or "")
+    return ""
+
+
+def main(repository: str, folder: Path) -> int:
+    from huggingface_hub import HfApi, errors, snapshot_download
+
+    try:
+        # Asked first because a download that cannot reach the hub settles for the files it has.
+        HfApi().model_info(repository)
+        weights = snapshot_download(
+            repository, local_dir=folder, allow_patterns=_WEIGHTS, dry_run=True
+        )
+        if not weights:
+            print("it has no safetensors weights")
+            return UNUSABLE
+        snapshot_download(
+            repository, local_dir=folder, allow_patterns=_DESCRIPTION, ignore_patterns="*/*"
+        )
+        if not chat_template(folder):
+            print("it has no chat template")
+            return UNUSABLE
+        print("total", sum(file.file_size for file in weights), flush=True)
+        snapshot_download(repository, local_dir=folder, allow_patterns=_WEIGHTS)
+    except errors.RepositoryNotFoundError:
+        print("Hugging Face has no such model, or wants an HF_TOKEN that may read it")
+        return UNUSABLE
+    except Exception as error:
+        print(" ".join(f"{type(error).__name__}: {error}".split()))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], Path(sys.argv[2])))

@@ -1,0 +1,187 @@
+"""Turning a Hugging Face repository into an Ollama store that holds that one model."""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.home import sandloop_home
+from sandloop_executor.progress import OnProgress, Progress
+
+from ..protocol import ModelError
+from . import download, process
+from .ollama import Ollama, serve
+from .setup_lock import setting_up
+
+_Report = Callable[[str, float | None], None]
+
+_QUANTISATION = "q4_K_M"
+_WEIGHTS_LINE = re.compile(r"^FROM (.+)$", re.MULTILINE)
+_DEFAULT_SYSTEM_PROMPT = re.compile(r"<\|im_start\|>system(?:\n|\\n)([^{}<\"]+)<\|im_end\|>")
+
+
+def is_imported(repository: str) -> bool:
+    """Whether the model can be served without a download."""
+    return _store(repository).exists()
+
+
+async def ensure_imported(program: Path, repository: str, on_progress: OnProgress) -> Path:
+    """The model's store, which is made first if need be. It appears whole or not at all."""
+    store = _store(repository)
+    if store.exists():
+        return store
+    job = f"Setting up {repository}"
+
+    def report(detail: str, fraction: float | None) -> None:
+        on_progress(Progress(job, detail, fraction))
+
+    async with setting_up(store, job, on_progress):
+        if not store.exists():
+            await _import(program, repository, store, report)
+    return store
+
+
+def _store(repository: str) -> Path:
+    return sandloop_home() / "models" / repository.replace("/", "--")
+
+
+async def _import(program: Path, repository: str, store: Path, report: _Report) -> None:
+    # The download outlasts an interruption, since it is the one step that is dear to repeat.
+    source, scratch = Path(f"{store}.download"), Path(f"{store}.scratch")
+    _remove(scratch)
+    try:
+        await _download(repository, source, report)
+        async with serve(program, scratch / "draft") as draft:
+            modelfile = await _quantise(draft, repository, source, report)
+        report("finishing", None)
+        modelfile = await _correct(modelfile, source, scratch)
+        # A second store gets only the final weights; the first holds two unquantised copies.
+        async with serve(program, scratch / "final") as final:
+            await _create(final, repository, modelfile)
+        final.store.rename(store)
+        _remove(source)
+    except ConfigurationError:
+        _remove(source)
+        raise
+    finally:
+        _remove(scratch)
+
+
+async def _download(repository: str, folder: Path, report: _Report) -> None:
+    total = 0
+
+    def note_total(output: str) -> None:
+        nonlocal total
+        if announced := re.search(r"^total (\d+)\n", output, re.MULTILINE):
+            total = int(announced[1])
+
+    for leftover in folder.rglob("*.incomplete"):
+        leftover.unlink()
+    report("downloading", None)
+    command = [sys.executable, "-P", download.__file__, repository, str(folder)]
+    env = os.environ | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+    async with process.start(command, env, note_total) as exited:
+        while not exited.done():
+            if total:
+                report(f"downloading {total / 1e9:.1f} GB", min(_size(folder) / total, 1))
+            await asyncio.wait([exited], timeout=0.2)
+    result = exited.result()
+    if result.code == download.UNUSABLE:
+        raise _unusable(repository, result.last_words)
+    if result.code:
+        raise ModelError(
+            f"{repository} could not be downloaded ({result.last_words}). "
+            "Check the name, the connection to huggingface.co and the free disk space."
+        )
+
+
+async def _quantise(ollama: Ollama, repository: str, source: Path, report: _Report) -> str:
+    """Import the download, and return the Modelfile that Ollama worked out for it."""
+
+    def follow(output: str) -> None:
+        if percentages := re.findall(r"quantizing .*? (\d+)%", output):
+            report("quantising", int(percentages[-1]) / 100)
+
+    report("converting", None)
+    await _create(
+        ollama, repository, f"FROM {source}", "--quantize", _QUANTISATION, on_output=follow
+    )
+    shown = await ollama.command("show", "--modelfile", repository)
+    if shown.code:
+        raise _failed(repository, shown)
+    if "TEMPLATE {{ .Prompt }}\n" in shown.output and "\nRENDERER " not in shown.output:
+        raise _unusable(repository, "Ollama does not know its chat template")
+    return shown.output
+
+
+async def _correct(modelfile: str, source: Path, scratch: Path) -> str:
+    """Put right the two ways in which Ollama's prompts differ from those the model learnt on."""
+    # Ollama swaps the model's template for a stock one, which has no default system prompt.
+    if system := _DEFAULT_SYSTEM_PROMPT.search(download.chat_template(source)):
+        modelfile += f'\nSYSTEM """{system[1]}"""\n'
+    # Ollama does not recognise SmolLM's pre-tokenizer, and its fallback splits code differently.
+    if _splits_like_smollm(source) and (line := _WEIGHTS_LINE.search(modelfile)):
+        weights, corrected = line[1], str(scratch / "corrected.gguf")
+        tool = [sys.executable, "-P", "-m", "gguf.scripts.gguf_new_metadata"]
+        result = await process.run([*tool, "--pre-tokenizer", "smollm", weights, corrected])
+        if result.code:
+            raise _failed("the model's tokenizer", result)
+        modelfile = modelfile.replace(weights, corrected)
+    return modelfile
+
+
+def _splits_like_smollm(source: Path) -> bool:
+    tokenizer = source / "tokenizer.json"
+    match json.loads(tokenizer.read_bytes()).get("pre_tokenizer") if tokenizer.exists() else None:
+        case {"pretokenizers": [{"individual_digits": True}, {"type": "ByteLevel"}]}:
+            return True
+    return False
+
+
+async def _create(
+    ollama: Ollama,
+    repository: str,
+    modelfile: str,
+    *options: str,
+    on_output: Callable[[str], None] | None = None,
+) -> None:
+    path = ollama.store / "Modelfile"
+    path.write_text(modelfile, encoding="utf-8")
+    result = await ollama.command("create", repository, "-f", path, *options, on_output=on_output)
+    path.unlink()
+    if result.code and "unsupported architecture" in result.last_words:
+        raise _unusable(repository, "this version of Ollama does not support its architecture")
+    if result.code:
+        raise _failed(repository, result)
+
+
+def _unusable(repository: str, reason: str) -> ConfigurationError:
+    return ConfigurationError(
+        f"{repository} cannot be the local model: {reason}. "
+        "Name an instruction-tuned model, or use --model local for the default."
+    )
+
+
+def _failed(subject: str, result: process.Exit) -> ModelError:
+    return ModelError(
+        f"Importing {subject} failed ({result.last_words}). Check that {sandloop_home()} has room "
+        "for four times the download, and that Ollama is up to date."
+    )
+
+
+def _size(folder: Path) -> int:
+    size = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # A file is renamed when it is complete.
+            size += path.stat().st_size
+    return size
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
