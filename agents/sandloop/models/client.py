@@ -46,11 +46,10 @@ class OpenAIChatCompletionClient:
             variable = "AZURE_OPENAI_API_KEY" if api_version else "OPENAI_API_KEY"
             api_key = os.environ.get(variable, "")
         self.model = model
-        self._endpoint = Endpoint(base_url or default_url(), api_key)
+        self._endpoint = Endpoint(base_url or default_url(), api_key, default_headers)
         self._api_version = api_version
         self._timeout = timeout
         self._max_retries = max_retries
-        self._headers = dict(default_headers or {})
         self._parameters = parameters
         self._connecting: asyncio.Future[Connection] | None = None
 
@@ -74,7 +73,7 @@ class OpenAIChatCompletionClient:
     ) -> CreateResult:
         """Stream the next reply, as `ModelClient.create` describes."""
         connection = await asyncio.shield(self._connection())
-        request = {**self._parameters, "model": self.model, "messages": list(messages)}
+        request = {**self._parameters, "model": self.model, "messages": _encodable(messages)}
         wishes: dict[str, Any] = {"stream_options": {"include_usage": True}}
         if temperature is not None:
             wishes["temperature"] = temperature
@@ -106,5 +105,12 @@ class OpenAIChatCompletionClient:
             api_version=self._api_version,
             timeout=self._timeout,
             max_retries=self._max_retries,
-            headers=self._headers,
         )
+
+
+def _encodable(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+    # Undecodable file names and arguments reach Python as lone surrogates, which UTF-8 refuses.
+    return [
+        {**message, "content": message["content"].encode(errors="replace").decode()}
+        for message in messages
+    ]

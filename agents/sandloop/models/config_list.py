@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import AliasChoices, BaseModel, Field, SecretStr, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, SecretStr, ValidationError, field_validator
 
 from sandloop_executor.errors import ConfigurationError
 
@@ -33,20 +33,28 @@ class Entry(Parameters, frozen=True, extra="forbid"):
 
     model: str = Field(min_length=1)
     base_url: SecretStr | None = Field(
-        None, validation_alias=AliasChoices("base_url", "api_base", "azure_endpoint")
+        default=None, validation_alias=AliasChoices("base_url", "api_base", "azure_endpoint")
     )
     api_key: SecretStr | None = None
     api_type: Literal["openai", "open_ai", "azure"] = "openai"
     api_version: str | None = None
     azure_deployment: str | None = None
     timeout: float | None = Field(
-        None, gt=0, validation_alias=AliasChoices("timeout", "request_timeout")
+        default=None, gt=0, validation_alias=AliasChoices("timeout", "request_timeout")
     )
-    max_retries: int | None = Field(None, ge=0)
-    default_headers: dict[str, str] | None = Field(None, repr=False)
-    extra_body: dict[str, Any] = Field({}, repr=False)
+    max_retries: int | None = Field(default=None, ge=0)
+    default_headers: dict[str, str] | None = Field(default=None, repr=False)
+    extra_body: dict[str, Any] = Field(default={}, repr=False)
     tags: list[str] = []
     price: tuple[float, float] | None = None
+
+    @field_validator("extra_body")
+    @classmethod
+    def _holds_only_parameters(cls, body: dict[str, Any]) -> dict[str, Any]:
+        reserved = (cls.model_fields.keys() - Parameters.model_fields) | {"messages", "stream"}
+        if clashes := sorted(body.keys() & reserved):
+            raise ValueError(f"it cannot set {', '.join(clashes)}")
+        return body
 
     def client_options(self) -> dict[str, Any]:
         """The client's keyword arguments, other than its address and key."""

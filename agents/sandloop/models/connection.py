@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 import openai
-from openai.types.chat import ChatCompletionChunk
+from openai.types.chat import ChatCompletionChunk, ChatCompletionMessageParam
 
 from sandloop_executor.errors import ConfigurationError
 
@@ -31,12 +31,13 @@ class Connection:
         api_version: str | None,
         timeout: float,
         max_retries: int,
-        headers: Mapping[str, str],
     ) -> None:
         self._endpoint = endpoint
         self._refused: set[str] = set()
-        # The SDK insists on a key, and given none would fall back on the environment's.
-        self._headers = {**({} if endpoint.api_key else {"Authorization": openai.omit}), **headers}
+        # The SDK insists on a key, so where there is none it gets a dummy that it may not send.
+        self._headers: dict[str, str | openai.Omit] = dict(endpoint.headers)
+        if not endpoint.api_key and "authorization" not in map(str.lower, endpoint.headers):
+            self._headers["Authorization"] = openai.omit
         options: dict[str, Any] = {
             "api_key": endpoint.api_key or "none",
             "timeout": httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
@@ -67,8 +68,8 @@ class Connection:
         except openai.APIError as error:
             # The SDK's error may quote the key, so it stays out of tracebacks.
             raise failures.explain(error, self._endpoint, request) from None
-        except json.JSONDecodeError:
-            raise failures.broke_off(self._endpoint) from None
+        except (json.JSONDecodeError, UnicodeDecodeError):
+            finish_reason = "error"
         if finish_reason in (None, "error"):
             if "event-stream" not in chunks.response.headers.get("content-type", ""):
                 raise failures.not_an_api(self._endpoint, "did not answer with a stream of events")
@@ -84,11 +85,13 @@ class Connection:
         while True:
             wished = {name: value for name, value in wishes.items() if name not in self._refused}
             body = {**request, **wished}
+            model: str = body.pop("model")
+            messages: list[ChatCompletionMessageParam] = body.pop("messages")
             try:
                 with _redacted_log(self._endpoint):
                     return await self._completions.create(
-                        model=body.pop("model"),
-                        messages=body.pop("messages"),
+                        model=model,
+                        messages=messages,
                         stream=True,
                         extra_body=body,
                         extra_headers=self._headers,

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+from collections.abc import Mapping
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sandloop_executor.errors import ConfigurationError
@@ -18,7 +19,9 @@ def default_url() -> str:
 class Endpoint:
     """A checked base URL with its key. As text it shows neither the key nor the URL's secrets."""
 
-    def __init__(self, base_url: str, api_key: str) -> None:
+    def __init__(
+        self, base_url: str, api_key: str, headers: Mapping[str, str] | None = None
+    ) -> None:
         try:
             parts = urlsplit(base_url.strip())
             usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -35,9 +38,12 @@ class Endpoint:
         self.url_without_query = parts._replace(query="", fragment="").geturl()
         self.query = dict(parse_qsl(parts.query))
         self.api_key = api_key.strip()
-        if not (self.api_key.isascii() and self.api_key.isprintable()):
+        self.headers = dict(headers or {})
+        sent = "".join([self.api_key, *self.headers, *self.headers.values()])
+        if not (sent.isascii() and sent.isprintable()):
             raise ConfigurationError(
-                "The API key holds a line break or a character that is not ASCII. Copy it again."
+                "The API key or a header holds a line break or a character that is not ASCII. "
+                "Copy it again."
             )
         if self.is_openai and not self.api_key:
             raise ConfigurationError(
@@ -59,11 +65,12 @@ class Endpoint:
             return host == "localhost"
 
     def redact(self, text: str) -> str:
-        """`text` without the key, the URL's credentials or its query values."""
+        """`text` without the key, header values, or the URL's credentials and query values."""
         in_url = [self._parts.password or self._parts.username or ""]
         in_url += [pair.partition("=")[2] for pair in self._parts.query.split("&")]
-        secrets = {self.api_key, *in_url, *map(unquote, in_url), *self.query.values()} - {""}
-        for secret in sorted(secrets, key=len, reverse=True):
+        in_headers = [value.removeprefix("Bearer ") for value in self.headers.values()]
+        secrets = {self.api_key, *in_headers, *in_url, *map(unquote, in_url), *self.query.values()}
+        for secret in sorted(secrets - {""}, key=len, reverse=True):
             # A placeholder key such as "x" must not eat into the words around it.
             edge = r"\b" if len(secret) < 8 and secret.isalnum() else ""
             text = re.sub(edge + re.escape(secret) + edge, "***", text)

@@ -24,7 +24,7 @@ def explain(
     if isinstance(error, openai.APITimeoutError):
         return ModelError(
             f"{endpoint} did not answer in time. "
-            "Try again, or raise `timeout` in the model's configuration."
+            "Check that it can be reached, or raise `timeout` in the model's configuration."
         )
     if isinstance(error, openai.APIConnectionError):
         return ModelError(

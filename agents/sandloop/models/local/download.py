@@ -44,7 +44,7 @@ def main(repository: str, folder: Path) -> int:
         if not chat_template(folder):
             print("it has no chat template")
             return UNUSABLE
-        print("total", sum(file.file_size for file in weights), flush=True)
+        print("total", sum(file.file_size or 0 for file in weights), flush=True)
         snapshot_download(repository, local_dir=folder, allow_patterns=_WEIGHTS)
     except errors.RepositoryNotFoundError:
         print("Hugging Face has no such model, or wants an HF_TOKEN that may read it")

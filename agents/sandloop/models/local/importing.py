@@ -81,7 +81,7 @@ async def _download(repository: str, folder: Path, report: _Report) -> None:
         if announced := re.search(r"^total (\d+)\n", output, re.MULTILINE):
             total = int(announced[1])
 
-    for leftover in folder.rglob("*.incomplete"):
+    for leftover in folder.rglob("*.incomplete"):  # A file that was cut short starts afresh.
         leftover.unlink()
     report("downloading", None)
     command = [sys.executable, "-P", download.__file__, repository, str(folder)]

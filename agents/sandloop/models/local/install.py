@@ -53,19 +53,10 @@ async def _install_from_conda_forge(installer: Path) -> Path:
     cache = prefix.with_name("ollama-packages")
     for leftover in (prefix, cache):
         shutil.rmtree(leftover, ignore_errors=True)
-    channel = ("--override-channels", "--channel", "conda-forge")
+    create = ["create", "--yes", "--quiet", "--prefix", str(prefix)]
     # The CUDA build is gigabytes. Whoever wants it can put their own Ollama on PATH.
-    command = [
-        installer,
-        "create",
-        "--yes",
-        "--quiet",
-        "--prefix",
-        prefix,
-        *channel,
-        "ollama=*=cpu*",
-    ]
-    await _install(command, CONDA_PKGS_DIRS=str(cache))
+    package = ["--override-channels", "--channel", "conda-forge", "ollama=*=cpu*"]
+    await _install([installer, *create, *package], CONDA_PKGS_DIRS=str(cache))
     shutil.rmtree(cache, ignore_errors=True)
     _finished_mark().touch()
     return prefix / "bin" / "ollama"
