@@ -1,1 +1,9 @@
-"""The sandbox. It knows nothing of models or agents."""
+"""The sandbox. It knows nothing of models or agents; its public names come from `sandloop`.
+
+sandbox, pool, blocking     the public classes
+execution, session          one block, and the one guest that runs it
+workdir, delivery           files going in, and files coming out
+network/                    the allow-list and the proxy that holds code to it
+backends/                   each only starts the guest and returns its stream
+guest/                      the program inside
+"""

@@ -1,5 +1,6 @@
 """How slow set-up (an image build, a model download) tells its caller how far it is."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +17,15 @@ class Progress:
 
 OnProgress = Callable[[Progress], None]
 """Called from any thread. It must return quickly."""
+
+_announced: set[str] = set()
+
+
+def log_progress(progress: Progress) -> None:
+    """The default: a long first start should not look like a hang."""
+    if progress.job not in _announced:
+        _announced.add(progress.job)
+        logging.getLogger("sandloop").warning("%s. This happens once.", progress.job)
 
 
 def ignore_progress(progress: Progress) -> None:

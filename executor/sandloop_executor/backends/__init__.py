@@ -1,0 +1,32 @@
+"""Backends. Each is one module with `async def start(launch) -> Link`, and does nothing else."""
+
+from importlib import import_module
+
+from ..errors import SandboxError
+from .link import Launch, Link, Place
+
+__all__ = ["Launch", "Link", "Place", "start_guest"]
+
+
+async def start_guest(launch: Launch) -> Link:
+    """Start on the backend that was asked for, or else on the best one that works here."""
+    settings = launch.settings
+    if name := settings.backend or ("docker" if settings.image or settings.runtime else None):
+        return await _start(name, launch)
+    from .docker import NoDocker
+
+    try:
+        return await _start("docker", launch)
+    except NoDocker as no_docker:
+        try:
+            return await _start("native", launch)
+        except SandboxError as no_native:
+            raise SandboxError(
+                f"No sandbox can start here.\n  docker: {no_docker}\n  native: {no_native}\n"
+                'To run code with no protection at all, ask for backend="host".'
+            ) from None
+
+
+async def _start(name: str, launch: Launch) -> Link:
+    link: Link = await import_module(f".{name}", __name__).start(launch)
+    return link

@@ -1,0 +1,235 @@
+"""A container with no network, no privileges and a read-only root, attached to by its stdio."""
+
+import asyncio
+import socket
+import struct
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from .. import parcel
+from ..bridge import in_daemon_thread
+from ..cancellation import to_the_end
+from ..errors import ImageError, SandboxError
+from ..guest.wire import CHUNK
+from ..images import ensure_image
+from ..output import Excerpt
+from . import engine
+from .engine import NoDocker
+from .link import NOBODY, Launch, Link, Place
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+__all__ = ["NoDocker", "start"]
+
+LABEL = "sandloop.sandbox"
+
+_HEADER = struct.Struct("!BxxxI")
+_STDOUT = 1
+_ABANDONED_AFTER = 60
+
+_swept: set[str] = set()
+
+
+class DockerLink(Link):
+    backend = "docker"
+
+    def __init__(self, api: "APIClient", image: str) -> None:
+        super().__init__(Place(can_mount=api.base_url.startswith("http+docker://local")))
+        self.api, self.image = api, image
+        self.container: str | None = None
+        self._stderr = Excerpt(1000)
+
+    async def read(self) -> bytes:
+        """The engine sends stdout and stderr down one socket, each piece behind a header."""
+        with suppress(OSError, EOFError):
+            while True:
+                stream, size = _HEADER.unpack(await self._reader.readexactly(_HEADER.size))
+                data = await self._reader.readexactly(size)
+                if stream == _STDOUT and data:
+                    return data
+                self._stderr.add(data)
+        return b""
+
+    async def _remove(self) -> None:
+        await in_daemon_thread(self.remove_container)
+
+    def remove_container(self) -> None:
+        from docker.errors import APIError
+
+        # If the engine is gone, so is the stream, and with it the guest.
+        with suppress(OSError):
+            if self.container is not None:
+                try:
+                    self.api.remove_container(self.container, force=True, v=True)
+                except APIError:  # It is already removing itself.
+                    self.api.wait(self.container, timeout=30, condition="removed")
+
+    def explain_failed_start(self, symptom: str) -> str:
+        said = self._stderr.text().strip()
+        if "kernel" in symptom:
+            remedy = "Kernels need ipykernel and jupyter_client in the image."
+        else:
+            remedy = "The image needs Python 3.9 or newer as `python3`, usable by any user."
+        return f"The sandbox did not start in {self.image}: {said or symptom}\n{remedy}"
+
+
+async def start(launch: Launch) -> Link:
+    cancelled = threading.Event()
+    finding = asyncio.ensure_future(in_daemon_thread(lambda: _find_image(launch, cancelled)))
+    try:
+        link, volumes = await asyncio.shield(finding)
+    except asyncio.CancelledError:
+        cancelled.set()
+        await asyncio.wait([finding], timeout=0.5)  # For a build to remove its container.
+        finding.add_done_callback(lambda done: done.cancelled() or done.exception())
+        raise
+
+    async def run() -> None:
+        await link.attach(await in_daemon_thread(lambda: _run(link, launch, volumes)))
+        if cancelled.is_set():
+            await link.close()
+
+    await to_the_end(run(), cancelled.set)
+    return link
+
+
+def _find_image(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink, list[str]]:
+    """A link that is not yet attached, and the volumes that its image declares."""
+    client = engine.connect()
+    with _explained("the image could not be read"):
+        try:
+            image = ensure_image(
+                client, launch.settings.image, on_progress=launch.on_progress, cancelled=cancelled
+            )
+        except ImageError as error:
+            if launch.settings.backend or launch.settings.image or engine.is_named():
+                raise
+            raise NoDocker(str(error)) from error
+        volumes = client.api.inspect_image(image)["Config"].get("Volumes") or ()
+    return DockerLink(client.api, image), list(volumes)
+
+
+def _run(link: DockerLink, launch: Launch, volumes: list[str]) -> socket.socket:
+    api = link.api
+    attached: Any = None
+    try:
+        with _explained(f"no container of {link.image} could be started"):
+            link.container = _create(link, launch, volumes)
+            # Attached first, so that an owner who dies from here on takes the container along.
+            streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
+            attached = api.attach_socket(link.container, streams)
+            parcel.program()  # Compiled while the engine is idle anyway.
+            api.start(link.container)
+    except BaseException:
+        if attached is not None:
+            attached._response.close()
+        link.remove_container()
+        raise
+    if api.base_url not in _swept:
+        _swept.add(api.base_url)
+        threading.Thread(target=sweep, args=(api,), daemon=True).start()
+    return _plain_socket(attached)
+
+
+def _create(link: DockerLink, launch: Launch, volumes: list[str]) -> str:
+    from docker.errors import APIError
+
+    settings, place = launch.settings, link.place
+    sized = "rw,exec,nosuid,nodev,mode=1777,size={}"
+    host_config: dict[str, object] = {
+        "AutoRemove": True,
+        "LogConfig": {"Type": "none"},  # The default would copy the whole stream to disk.
+        "NetworkMode": "none",
+        "ReadonlyRootfs": True,
+        "CapDrop": ["ALL"],
+        "SecurityOpt": ["no-new-privileges"],
+        "IpcMode": "none",
+        "Init": False,
+        "Memory": settings.memory,
+        "MemorySwap": settings.memory,
+        "CpuPeriod": 100_000,
+        "CpuQuota": round(settings.cpus * 100_000),
+        "PidsLimit": settings.processes,
+        "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
+        "Runtime": settings.runtime or "",
+        # A volume that an image declares would be writable disk with no limit.
+        "Tmpfs": dict.fromkeys((path.rstrip("/") for path in volumes), "ro")
+        | dict(zip(place.disks, map(sized.format, settings.disk_sizes), strict=True)),
+    }
+    config = {
+        "Image": link.image,
+        "Entrypoint": ["python3", *parcel.python_arguments()],
+        "Cmd": [],
+        "Env": [f"{name}={value}" for name, value in place.environment(settings).items()],
+        "User": f"{NOBODY}:{NOBODY}",
+        "Hostname": "localhost",
+        "WorkingDir": "/",
+        "Labels": {LABEL: ""},
+        "Healthcheck": {"Test": ["NONE"]},
+        "OpenStdin": True,
+        "StdinOnce": True,
+        "HostConfig": host_config,
+    }
+    if launch.mounts and place.can_mount:
+        mounts = [
+            {"Type": "bind", "Source": str(source), "Target": target, "ReadOnly": True}
+            for target, source in launch.mounts.items()
+        ]
+        with suppress(APIError):  # An engine that cannot see the files gets them on the stream.
+            with_mounts = config | {"HostConfig": host_config | {"Mounts": mounts}}
+            return str(link.api.create_container_from_config(with_mounts)["Id"])
+    return str(link.api.create_container_from_config(config)["Id"])
+
+
+def sweep(api: "APIClient", older_than: float = _ABANDONED_AFTER) -> None:
+    """Remove containers whose owner died before starting them. They never remove themselves."""
+    with suppress(OSError):
+        for container in api.containers(all=True, filters={"label": LABEL, "status": "created"}):
+            if time.time() - container["Created"] >= older_than:
+                with suppress(OSError):
+                    api.remove_container(container["Id"], v=True)
+
+
+def _plain_socket(attached: Any) -> socket.socket:
+    """The SDK's attached stream, whatever its transport, as a socket that asyncio can use."""
+    raw = getattr(attached, "_sock", attached)
+    if isinstance(raw, socket.socket) and not hasattr(raw, "cipher"):
+        with raw:
+            plain = socket.socket(fileno=socket.dup(raw.fileno()))
+            attached._response.close()
+            return plain
+    ours, theirs = socket.socketpair()
+    raw.settimeout(None)
+
+    def pump(source: Any, sink: Any) -> None:
+        with suppress(OSError, EOFError):
+            while data := source.recv(CHUNK):
+                sink.sendall(data)
+        for end in (theirs, raw):
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+        attached._response.close()
+        source.close()
+
+    for ends in ((raw, theirs), (theirs, raw)):
+        threading.Thread(target=pump, args=ends, daemon=True).start()
+    return ours
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    from docker.errors import APIError
+
+    try:
+        yield
+    except APIError as error:
+        said = str(error.explanation)
+        if "python3" in said:
+            said = "it has no `python3` on its PATH. Use an image with Python 3.9 or newer."
+        raise SandboxError(f"{what.capitalize()}: {said}") from None
+    except OSError as error:
+        raise engine.unreachable(error) from None

@@ -1,0 +1,59 @@
+"""Reaching a Docker engine. All of this blocks, so it runs in threads."""
+
+import os
+import threading
+from typing import TYPE_CHECKING
+
+from ..errors import SandboxError
+
+if TYPE_CHECKING:
+    from docker import DockerClient
+
+_DEFAULT_SOCKET = "/var/run/docker.sock"
+_CHOOSERS = ("DOCKER_HOST", "DOCKER_CONTEXT")
+
+_clients: dict[tuple[object, ...], "DockerClient"] = {}
+_lock = threading.Lock()
+
+
+class NoDocker(SandboxError):
+    """Docker is not to be had here, and the user has not asked for a particular engine."""
+
+
+def is_named() -> bool:
+    return any(map(os.environ.get, _CHOOSERS))
+
+
+def connect() -> "DockerClient":
+    """The client for the engine that the environment names. Raises SandboxError."""
+    key = (os.getpid(), *map(os.environ.get, _CHOOSERS))
+    with _lock:
+        if key not in _clients:
+            _clients[key] = _new_client()
+        return _clients[key]
+
+
+def unreachable(error: BaseException) -> SandboxError:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    why = getattr(error, "strerror", None) or error
+    if is_named():
+        name = next(filter(os.environ.get, _CHOOSERS))
+        return SandboxError(
+            f"No Docker engine answers at {os.environ[name]} ({name}): {why}. "
+            f"Start it, or unset {name}."
+        )
+    remedy = "Join the docker group" if isinstance(error, PermissionError) else "Start Docker"
+    return NoDocker(f"No Docker engine answers: {why}. {remedy}, or set DOCKER_HOST.")
+
+
+def _new_client() -> "DockerClient":
+    import docker
+
+    podman = f"{os.environ.get('XDG_RUNTIME_DIR', '/run')}/podman/podman.sock"
+    try:
+        if not is_named() and not os.path.exists(_DEFAULT_SOCKET) and os.path.exists(podman):
+            return docker.DockerClient(f"unix://{podman}", max_pool_size=64)
+        return docker.from_env(max_pool_size=64)
+    except (docker.errors.DockerException, OSError) as error:
+        raise unreachable(error) from None

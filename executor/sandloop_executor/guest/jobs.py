@@ -1,0 +1,69 @@
+"""What a spare does with the job that it is handed."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import signal
+import sys
+from contextlib import suppress
+
+from . import processes, script
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from .wire import Message
+
+# For each language: the programs to try, and the flag that takes code in place of a file.
+_INTERPRETERS = {
+    "python": ((), "-c"),
+    "sh": (("bash", "sh"), "-c"),
+    "javascript": (("node",), "-e"),
+}
+
+
+def report(supervisor: int, **fields: object) -> None:
+    with suppress(OSError):  # The supervisor may be done with this spare.
+        os.write(supervisor, json.dumps(fields).encode() + b"\n")
+
+
+def receive(supervisor: int) -> Message:
+    """The next job. This process ends when the supervisor has none."""
+    line = bytearray()
+    while not line.endswith(b"\n"):
+        line += os.read(supervisor, 65536) or os._exit(0)
+    job: Message = json.loads(line)
+    return job
+
+
+def run(supervisor: int, job: Message) -> NoReturn:
+    processes.leave_the_guest()
+    if select.select([supervisor], [], [], 0)[0]:  # Hung up: the block was stopped before it began.
+        os._exit(0)
+    if job["language"] == "kernel":
+        from .kernel import become_kernel
+
+        become_kernel(supervisor, job["sockets"])
+    path = job["path"]
+    if job["language"] != "python" or not path or script.is_shadowed(os.path.dirname(path)):
+        _become_interpreter(job)
+    pid = os.getpid()
+    code = script.run_as_main(path)
+    if os.getpid() == pid:  # A child that the script forked ends up here too.
+        report(supervisor, finished=code)
+    os._exit(code)
+
+
+def _become_interpreter(job: Message) -> NoReturn:
+    programs, inline = _INTERPRETERS[job["language"]]
+    for signum in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that.
+        signal.signal(signum, signal.SIG_DFL)
+    arguments = [job["path"]] if job["path"] else [inline, job["code"]]
+    for program in programs or (sys.executable,):
+        with suppress(FileNotFoundError):
+            os.execvp(program, [program, *arguments])
+    print(f"{program}: not found. Use an image that has it.", file=sys.stderr)
+    os._exit(127)

@@ -1,0 +1,143 @@
+"""A real ipykernel, and the process beside it that sends it cells through jupyter_client.
+
+Both write straight to the block's stdout and stderr. So prints, subprocesses and C libraries stay
+in order, a flood is never queued in the kernel, and nothing is lost when the kernel dies.
+"""
+
+from __future__ import annotations
+
+import base64
+import itertools
+import json
+import os
+import re
+import sys
+import time
+from typing import Any, NoReturn
+
+from . import jobs
+
+_PICTURES = {"image/png": "png", "image/jpeg": "jpg", "image/svg+xml": "svg"}
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_CHANNELS = ("shell", "iopub", "stdin", "control", "hb")
+
+
+def become_kernel(supervisor: int, folder: str) -> NoReturn:
+    """Turn this process into the kernel. It and its driver import their libraries side by side."""
+    os.makedirs(folder, exist_ok=True)
+    address = f"{folder}/{os.getpid()}"
+    connection = {
+        "transport": "ipc",
+        "ip": address,
+        "key": os.urandom(16).hex(),
+        **{f"{channel}_port": number for number, channel in enumerate(_CHANNELS, 1)},
+    }
+    try:
+        # Forked twice, so that the driver is no child of the kernel for a cell to wait on.
+        if os.fork() == 0:
+            if os.fork() == 0:
+                os.setsid()
+                _drive(supervisor, connection)
+            os._exit(0)
+        os.wait()
+        os.close(supervisor)
+        with open(f"{address}.json", "w") as file:
+            json.dump(connection, file)
+        _run_kernel(f"{address}.json")
+    except Exception as error:
+        print(f"{type(error).__name__}: {error}", file=sys.stderr)
+    os._exit(1)
+
+
+def _run_kernel(connection_file: str) -> None:
+    # The debugger's import takes a fifth of the start, and nothing here can attach one.
+    sys.modules["debugpy"] = None  # type: ignore[assignment]
+    from ipykernel.kernelapp import IPKernelApp
+    from traitlets.config import Config
+
+    config = Config()
+    config.HistoryManager.enabled = False
+    config.InteractiveShell.xmode = "Plain"
+    config.InteractiveShell.cache_size = 0
+    config.Kernel._execute_sleep = 0.0
+    app: Any = IPKernelApp.instance(
+        config=config, connection_file=connection_file, outstream_class=None
+    )
+    app.log_connection_info = lambda: None
+    app.initialize([])
+    del sys.modules["debugpy"]
+    app.shell.events.register("post_run_cell", _show_figures)
+    # Under a terminal of their own, `!command` lines would have their line ends rewritten.
+    app.shell.system = app.shell.system_raw
+    app.start()
+
+
+def _show_figures(result: object) -> None:
+    """As in a notebook, the figures that a cell leaves open are shown."""
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if pyplot and pyplot.get_fignums() and "sandloop_figures" in pyplot.get_backend():
+        pyplot.show()
+
+
+def _drive(supervisor: int, connection: dict[str, Any]) -> NoReturn:
+    from jupyter_client.blocking.client import BlockingKernelClient
+
+    client = BlockingKernelClient()
+    client.load_connection_info(connection)  # type: ignore[arg-type]
+    while not os.path.exists(f"{connection['ip']}-2"):
+        time.sleep(0.005)
+    client.start_channels(stdin=False, hb=False, control=False)
+    # Output that is published before the subscription has reached the kernel is dropped.
+    while True:
+        client.kernel_info()
+        client.shell_channel.get_msg(timeout=None)
+        if client.iopub_channel.socket.poll(20):
+            break
+    jobs.report(supervisor, driver=os.getpid())
+    while True:
+        jobs.report(supervisor, finished=_run_cell(client, jobs.receive(supervisor)["code"]))
+
+
+def _run_cell(client: Any, code: str) -> int:
+    request = client.execute(code, allow_stdin=False, stop_on_error=False)
+    while True:
+        message = client.iopub_channel.get_msg(timeout=None)
+        kind, content = message["msg_type"], message["content"]
+        if message["parent_header"].get("msg_id") != request:
+            continue
+        if kind in ("execute_result", "display_data", "update_display_data"):
+            _show(content["data"])
+        elif kind == "error":
+            lines = (line.rstrip("\n") for line in content["traceback"])
+            print(_COLOURS.sub("", "\n".join(lines)), file=sys.stderr)
+        elif kind == "status" and content["execution_state"] == "idle":
+            break
+    # An interrupt that lands outside the cell's own code leaves the request without a reply.
+    while client.shell_channel.socket.poll(100):
+        reply = client.shell_channel.get_msg(timeout=None)
+        if reply["parent_header"].get("msg_id") == request:
+            return 0 if reply["content"]["status"] == "ok" else 1
+    return 1
+
+
+def _show(forms: dict[str, Any]) -> None:
+    """Pictures and pages become files. Whatever has a true text form is printed."""
+    text = forms.get("text/markdown") or forms.get("text/plain", "")
+    for form, extension in _PICTURES.items():
+        if form in forms:
+            data = forms[form].encode() if extension == "svg" else base64.b64decode(forms[form])
+            _save("figure", extension, data)
+            return
+    if "text/html" in forms and re.fullmatch(r"(<.*>)?", text):
+        _save("output", "html", forms["text/html"].encode())
+    elif text:
+        print(text)
+
+
+def _save(stem: str, extension: str, data: bytes) -> None:
+    names = (f"{stem}-{number}.{extension}" for number in itertools.count(1))
+    try:
+        with open(next(name for name in names if not os.path.lexists(name)), "wb") as file:
+            file.write(data)
+    except OSError as error:
+        print(f"The {stem} could not be saved: {error.strerror}", file=sys.stderr)

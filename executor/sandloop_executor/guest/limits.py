@@ -1,0 +1,111 @@
+"""Telling which limit a block ran into, and holding the limits where no cgroup does."""
+
+from __future__ import annotations
+
+import os
+import resource
+from contextlib import suppress
+
+from . import processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .wire import Message
+
+# cgroup v2, then v1.
+_OOM_KILLS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
+_REFUSED_FORKS = ("/sys/fs/cgroup/pids.events", "/sys/fs/cgroup/pids/pids.events")
+
+_GUEST_TASKS = 12
+"""The most processes and threads that the guest itself has at one time."""
+
+
+class Limits:
+    """Limits that are not held at all, as on the host backend."""
+
+    def passed(self) -> str | None:
+        """`memory` or `processes`, if that limit has been passed since the last call."""
+        return None
+
+    def full_disks(self) -> set[str]:
+        return set()
+
+
+class _SizedDisks(Limits):
+    def __init__(self, settings: Message) -> None:
+        self._disks: list[str] = settings["disks"]
+
+    def full_disks(self) -> set[str]:
+        return {disk for disk in self._disks if not os.statvfs(disk).f_bavail}
+
+
+class CgroupLimits(_SizedDisks):
+    """The kernel holds the limits, and counts each time that it had to."""
+
+    def __init__(self, settings: Message) -> None:
+        super().__init__(settings)
+        self._counters = {
+            "memory": _Counter(_OOM_KILLS, b"oom_kill"),
+            "processes": _Counter(_REFUSED_FORKS, b"max"),
+        }
+
+    def passed(self) -> str | None:
+        risen = [limit for limit, counter in self._counters.items() if counter.has_risen()]
+        return risen[0] if risen else None
+
+
+class WatchedLimits(_SizedDisks):
+    """The supervisor measures the blocks' processes each time it is asked."""
+
+    def __init__(self, settings: Message) -> None:
+        super().__init__(settings)
+        self._memory: int = settings["memory"]
+        self._tasks: int = settings["processes"]
+        resource.setrlimit(resource.RLIMIT_NPROC, (self._tasks, self._tasks))
+
+    def passed(self) -> str | None:
+        stats = {pid: processes.stat_fields(pid) for pid in processes.from_blocks()}
+        if sum(int(fields[17]) for fields in stats.values() if fields) > self._tasks - _GUEST_TASKS:
+            return "processes"
+        room = self._memory - sum(map(_bytes_used, self._disks))
+        resident = {
+            pid: int(fields[21]) * resource.getpagesize() for pid, fields in stats.items() if fields
+        }
+        # Resident sizes count shared pages many times, but are far cheaper to read.
+        if sum(resident.values()) > room and sum(map(_own_share, resident.items())) > room:
+            return "memory"
+        return None
+
+
+def limits_for(settings: Message) -> Limits:
+    if settings["held_by"] == "cgroup":
+        return CgroupLimits(settings)
+    return WatchedLimits(settings) if settings["held_by"] == "watchdog" else Limits()
+
+
+class _Counter:
+    def __init__(self, paths: tuple[str, ...], key: bytes) -> None:
+        self._key = key
+        self._fds = [os.open(path, os.O_RDONLY) for path in paths if os.path.exists(path)]
+        self._seen = self._read()
+
+    def has_risen(self) -> bool:
+        before, self._seen = self._seen, self._read()
+        return self._seen > before
+
+    def _read(self) -> int:
+        words = [word for fd in self._fds for word in os.pread(fd, 4096, 0).split()]
+        return int(words[words.index(self._key) + 1]) if self._key in words else 0
+
+
+def _bytes_used(disk: str) -> int:
+    usage = os.statvfs(disk)
+    return (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+
+
+def _own_share(process: tuple[int, int]) -> int:
+    pid, resident = process
+    with suppress(OSError, ValueError), open(f"/proc/{pid}/smaps_rollup", "rb") as file:
+        words = file.read().split()
+        return int(words[words.index(b"Pss:") + 1]) * 1024
+    return resident

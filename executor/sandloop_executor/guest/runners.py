@@ -1,0 +1,142 @@
+"""The two ways to run a block: as a script in a process of its own, or as a cell in the kernel."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+
+from . import processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .forkserver import ForkServer, Spare
+    from .loop import Loop, Timer
+    from .wire import Message
+
+_SUFFIXES = {"python": "py", "sh": "sh", "javascript": "js"}
+_KILLED = 128 + signal.SIGKILL
+_INTERRUPT_GRACE = 0.35
+
+
+class Script:
+    """One block in a fresh process. `on_end` gets its exit code once all of it has ended."""
+
+    def __init__(
+        self,
+        server: ForkServer,
+        request: Message,
+        folder: str,
+        spared: set[int],
+        on_end: Callable[[int], None],
+    ) -> None:
+        self._spared, self._on_end = spared, on_end
+        self._ended = False
+        language, code = request["language"], request["code"]
+        self._path = _save(folder, _SUFFIXES[language], code)
+        job = {"language": language, "path": self._path, "code": None if self._path else code}
+        self.spare = server.start(job)
+        self.spare.on_report = self._on_report
+
+    def stop(self) -> None:
+        self._end(_KILLED)
+
+    def clean_up(self) -> None:
+        pid = self.spare.pid
+        if pid and not processes.LINUX:
+            processes.send(-pid, signal.SIGKILL)
+        self.spare.kill()
+        # The main process is doomed, and waiting for its memory to be freed would gain nothing.
+        processes.end_blocks(self._spared | {pid or 0})
+        self.spare.drain_output()
+        self.spare.close()
+        if self._path:
+            with suppress(OSError):
+                os.unlink(self._path)
+
+    def _on_report(self, report: Message) -> None:
+        if "pid" not in report:
+            self._end(report["finished"] if "finished" in report else report["exited"])
+
+    def _end(self, code: int) -> None:
+        if not self._ended:
+            self._ended = True
+            self._on_end(code)
+
+
+def _save(folder: str, suffix: str, code: str) -> str | None:
+    """None if the disk is full: a block must still run then, if only to make room."""
+    names = (f"{folder}/_block{number or ''}.{suffix}" for number in itertools.count())
+    path = next(name for name in names if not os.path.lexists(name))
+    try:
+        with open(path, "wb") as file:
+            file.write(code.encode(errors="surrogatepass"))
+    except OSError:
+        with suppress(OSError):
+            os.unlink(path)
+        return None
+    return path
+
+
+class Kernel:
+    """The supervisor's end of a Jupyter kernel and of the process that drives it."""
+
+    def __init__(self, server: ForkServer, scratch: str) -> None:
+        self.driver: int | None = None
+        self.on_ready: Callable[[], None] = lambda: None
+        self.on_end: Callable[[int], None] = lambda code: None
+        """Gets the exit code of a cell, or of the kernel if that dies."""
+        self.spare: Spare = server.start({"language": "kernel", "sockets": f"{scratch}/kernel"})
+        self.spare.on_report = self._on_report
+
+    @property
+    def alive(self) -> bool:
+        return not self.spare.lost
+
+    def kill(self) -> None:
+        self.spare.kill()
+        self.spare.report({"exited": _KILLED})
+
+    def _on_report(self, report: Message) -> None:
+        if "driver" in report:
+            self.driver = report["driver"]
+            self.on_ready()
+        elif "pid" not in report:
+            self.on_end(report["finished"] if "finished" in report else report["exited"])
+
+
+class Cell:
+    """One block in the kernel. What it starts lives on, unless the cell has to be stopped."""
+
+    def __init__(
+        self, loop: Loop, kernel: Kernel, request: Message, on_end: Callable[[int], None]
+    ) -> None:
+        self._loop, self._kernel = loop, kernel
+        self._earlier = processes.from_blocks()
+        self._timers: list[Timer] = []
+        self.spare = kernel.spare
+        kernel.on_end = on_end
+        self.spare.send({"code": request["code"]})
+
+    def stop(self) -> None:
+        self._interrupt()
+        # The kernel ignores an interrupt that comes before it has begun the cell.
+        self._timers.append(self._loop.after(_INTERRUPT_GRACE / 2, self._interrupt))
+        self._timers.append(self._loop.after(_INTERRUPT_GRACE, self._kernel.kill))
+
+    def _interrupt(self) -> None:
+        self.spare.signal(signal.SIGINT)
+        processes.end_blocks(self._earlier)
+
+    def clean_up(self) -> None:
+        self._kernel.on_end = lambda code: None
+        for timer in self._timers:
+            timer.cancel()
+        if self._timers:
+            processes.end_blocks(self._earlier)
+        if not self._kernel.alive:
+            processes.end_blocks()
+        self.spare.drain_output()
+        self.spare.allow_output(0)

@@ -1,0 +1,25 @@
+"""The authorities that the host trusts, for code behind a proxy that inspects TLS."""
+
+import os
+import re
+from pathlib import Path
+
+from ..errors import ConfigurationError
+
+_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----")
+
+
+def host_certificates() -> str:
+    """The certificates in the bundles that the host's variables name, and none of their keys."""
+    found: dict[str, None] = {}
+    for path, name in {os.environ.get(name): name for name in _VARIABLES}.items():
+        if path and not os.path.isdir(path):
+            try:
+                text = Path(path).read_text("ascii", errors="ignore")
+            except OSError as error:
+                raise ConfigurationError(
+                    f"{name} names {path}, which cannot be read: {error.strerror}. Fix or unset it."
+                ) from error
+            found |= dict.fromkeys(_CERTIFICATE.findall(text))
+    return "".join(f"{certificate}\n" for certificate in found)

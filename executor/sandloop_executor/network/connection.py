@@ -1,0 +1,50 @@
+"""One connection from inside the sandbox, as a stream with flow control."""
+
+import asyncio
+from collections.abc import Callable
+
+from ..guest import wire
+from ..guest.wire import ProtocolError
+
+
+class Connection:
+    def __init__(self, channel: int, send: Callable[[bytes], None]) -> None:
+        self._channel, self._send = channel, send
+        self._received = bytearray()
+        self._at_end = False
+        self._credit = wire.WINDOW
+        self._readable, self._writable = asyncio.Event(), asyncio.Event()
+
+    def receive(self, kind: int, payload: bytes) -> None:
+        if kind == wire.CREDIT:
+            self._credit = min(self._credit + int.from_bytes(payload[:4], "big"), wire.WINDOW)
+            self._writable.set()
+            return
+        self._received += payload
+        self._at_end = self._at_end or kind == wire.END
+        self._readable.set()
+        if len(self._received) > wire.WINDOW:
+            raise ProtocolError("more on a connection than it had credit for")
+
+    async def read(self) -> bytes:
+        """What has arrived, or `b""` at the end."""
+        while not self._received and not self._at_end:
+            self._readable.clear()
+            await self._readable.wait()
+        data = bytes(self._received)
+        self._received.clear()
+        if data:
+            self._send(wire.credit(self._channel, len(data)))
+        return data
+
+    async def write(self, data: bytes) -> None:
+        while data:
+            while not self._credit:
+                self._writable.clear()
+                await self._writable.wait()
+            piece, data = data[: self._credit], data[self._credit :]
+            self._credit -= len(piece)
+            self._send(wire.frame(wire.DATA, self._channel, piece))
+
+    def end(self) -> None:
+        self._send(wire.frame(wire.END, self._channel))

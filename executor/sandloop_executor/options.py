@@ -1,0 +1,150 @@
+"""A sandbox's options: as callers write them, and as checked settings."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self, TypedDict
+
+from .errors import ConfigurationError
+from .network.allowlist import AllowList
+
+KIB, MIB, GIB = 2**10, 2**20, 2**30
+BACKENDS = ("docker", "native", "host")
+
+
+class SandboxOptions(TypedDict, total=False):
+    """The keyword arguments of `Sandbox`. docs/sandbox.md gives each one's meaning and default."""
+
+    backend: str | None
+    image: str | None
+    runtime: str | None
+    work_dir: str | os.PathLike[str] | None
+    kernel: bool
+    timeout: float
+    memory: int | str
+    cpus: float
+    processes: int
+    max_output: int | str
+    allow: Iterable[str]
+    install: bool
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    backend: str | None
+    image: str | None
+    runtime: str | None
+    work_dir: Path | None
+    kernel: bool
+    timeout: float
+    memory: int
+    cpus: float
+    processes: int
+    max_output: int
+    allow: AllowList
+    install: bool
+    env: Mapping[str, str]
+
+    @classmethod
+    def of(cls, options: SandboxOptions) -> Self:
+        """Raises ConfigurationError, naming the option at fault."""
+        for name in options.keys() - SandboxOptions.__annotations__.keys():
+            raise ConfigurationError(
+                unknown("sandbox option", name, SandboxOptions.__annotations__)
+            )
+        settings = cls(
+            backend=options.get("backend") or os.environ.get("SANDLOOP_BACKEND") or None,
+            image=options.get("image"),
+            runtime=options.get("runtime"),
+            work_dir=_folder(options.get("work_dir")),
+            kernel=options.get("kernel", False),
+            timeout=positive("timeout", options.get("timeout", 60)),
+            memory=_size("memory", options.get("memory", 4 * GIB), least=64 * MIB),
+            cpus=positive("cpus", options.get("cpus", 2), least=0.01),
+            processes=int(positive("processes", options.get("processes", 256), least=32)),
+            max_output=_size("max_output", options.get("max_output", MIB), least=KIB),
+            allow=AllowList(options.get("allow") or ()),
+            install=options.get("install", False),
+            env=_variables(options.get("env") or {}),
+        )
+        settings._check_together()
+        return settings
+
+    def with_work_dir(self, work_dir: str | os.PathLike[str]) -> Self:
+        return replace(self, work_dir=_folder(work_dir))
+
+    @property
+    def disk_sizes(self) -> tuple[int, int, int]:
+        """Of the work directory, /tmp and /dev/shm. Files live in memory, and get half of it."""
+        part = self.memory // 64
+        return 24 * part, 7 * part, part
+
+    @property
+    def quota(self) -> int:
+        return self.disk_sizes[0]
+
+    def _check_together(self) -> None:
+        if self.backend not in (None, *BACKENDS):
+            raise ConfigurationError(unknown("backend", str(self.backend), BACKENDS))
+        if (self.image or self.runtime) and self.backend not in (None, "docker"):
+            raise ConfigurationError(
+                f"The {self.backend} backend runs on this Python environment and takes no image "
+                "or runtime. Leave them out, or use the docker backend."
+            )
+        if self.backend == "host" and self.allow:
+            raise ConfigurationError(
+                "The host backend cannot hold code to an allow-list: its network is always open. "
+                "Leave `allow` out, or use another backend."
+            )
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    known = list(known)
+    close = difflib.get_close_matches(name, known, n=1)
+    remedy = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+    return f"There is no {kind} {name!r}. {remedy}"
+
+
+def positive(name: str, value: float, least: float = 0) -> float:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if not is_number or not math.isfinite(value) or value <= 0 or value < least:
+        bound = f"of at least {least}" if least else "above 0"
+        raise ConfigurationError(f"`{name}` must be a number {bound}, not {value!r}.")
+    return value
+
+
+def format_size(size: float) -> str:
+    for unit, factor in (("GiB", GIB), ("MiB", MIB), ("KiB", KIB)):
+        if size >= factor:
+            return f"{round(size / factor, 1):g} {unit}"
+    return f"{size:g} bytes"
+
+
+def _size(name: str, value: int | str, least: int) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?", str(value).strip().lower())
+    size = int(float(match[1]) * KIB ** " kmgt".index(match[2] or " ")) if match else 0
+    if size < least:
+        raise ConfigurationError(
+            f"`{name}` must be a size such as '512m' or '2g', and at least {format_size(least)}, "
+            f"not {value!r}."
+        )
+    return size
+
+
+def _folder(work_dir: str | os.PathLike[str] | None) -> Path | None:
+    path = None if work_dir is None else Path(work_dir).expanduser().resolve()
+    if path and path.exists() and not path.is_dir():
+        raise ConfigurationError(f"The work directory {path} is a file. Name a folder.")
+    return path
+
+
+def _variables(env: Mapping[str, str]) -> dict[str, str]:
+    for name, value in env.items():
+        if not re.fullmatch(r"[^=\0]+", str(name)) or not isinstance(value, str) or "\0" in value:
+            raise ConfigurationError(f"`env` must map variable names to text; {name!r} does not.")
+    return dict(env)

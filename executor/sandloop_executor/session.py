@@ -1,0 +1,258 @@
+"""The life of one guest: starting it, handing it files and blocks, and hearing what came of them.
+
+Whoever awaits a request owns the stream until the reply is complete. Every method raises
+one of BREAKDOWNS if the guest breaks down, and the session is of no use afterwards.
+"""
+
+import asyncio
+import os
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Self
+
+from . import parcel
+from .backends import Launch, Link, start_guest
+from .channel import Channel, Report
+from .delivery import Delivery
+from .diagnosis import Ending
+from .errors import SandboxError
+from .guest import wire
+from .guest.tree import Changes
+from .guest.wire import ProtocolError
+from .network.certificates import host_certificates
+from .network.tunnels import Tunnels
+from .options import MIB, Settings
+from .progress import OnProgress
+from .source import imports_before_warm
+from .workdir import WorkDir, bytes_to_send
+
+BREAKDOWNS = (ProtocolError, TimeoutError)
+
+_START_TIME = 60
+_GRACE = 5
+"""How long after a block's own limit the host stops believing that the guest will end it."""
+_TRANSFER_TIME = 30
+_SLOWEST_TRANSFER = 1 * MIB
+_MAX_BACKLOG = 2 * wire.MAX_CONNECTIONS * wire.WINDOW
+_LEAST_MEMORY_TO_WARM = 512 * MIB
+
+OnData = Callable[[int, bytes], Awaitable[None]]
+
+
+class Session:
+    def __init__(self, link: Link, settings: Settings, work_dir: WorkDir) -> None:
+        self.link = link
+        self.work_dir = work_dir
+        self.tunnels = Tunnels(settings, link.write)
+        self.blocks_run = 0
+        self.settings = settings
+        self._channel = Channel(link)
+        self._kernel = 0
+        self._mounted: dict[tuple[str, int, int], str] = {}
+        self._offered: set[tuple[str, int, int]] = set()
+        self._deadline: asyncio.Timeout | None = None
+
+    @classmethod
+    async def start(
+        cls,
+        settings: Settings,
+        work_dir: WorkDir,
+        large: Mapping[str, os.stat_result],
+        on_progress: OnProgress,
+    ) -> Self:
+        """Raises SandboxError if no guest comes up."""
+        targets = {path: f"/inputs/{n}" for n, path in enumerate(large)}
+        mounts = {target: work_dir.path / path for path, target in targets.items()}
+        link = await start_guest(Launch(settings, mounts, on_progress))
+        session = cls(link, settings, work_dir)
+        try:
+            seen = await session._greet(list(mounts))
+        except BREAKDOWNS as error:
+            await session.close()
+            symptom = str(error) or "it did not answer"
+            raise SandboxError(link.explain_failed_start(symptom)) from None
+        except BaseException:
+            await session.close()
+            raise
+        for path, status in large.items():
+            # An engine on another machine may have some other file at the same path.
+            if seen.get(targets[path]) == [status.st_size, status.st_mtime_ns]:
+                session._mounted[_version(path, status)] = targets[path]
+            session._offered.add(_version(path, status))
+        return session
+
+    def links(self, changes: Changes) -> dict[str, str]:
+        """Where the guest sees those of the changed files that are mounted."""
+        keys = (_version(path, status) for path, status in changes.files.items())
+        return {key[0]: self._mounted[key] for key in keys if key in self._mounted}
+
+    def would_rather_mount(self, changes: Changes) -> bool:
+        """Whether large new inputs are worth a new guest, since mounts are fixed at the start.
+
+        They are while there is nothing to lose, and when there is no other way for them to fit.
+        """
+        large = self.work_dir.large_inputs(changes)
+        if not self.link.place.can_mount or self._offered >= set(
+            map(_version, large, large.values())
+        ):
+            return False
+        return (
+            not self.blocks_run or bytes_to_send(changes, self.links(changes)) > self.settings.quota
+        )
+
+    async def push(self, frames: Iterable[bytes]) -> None:
+        batch = bytearray()
+        for frame in frames:
+            batch += frame
+            if len(batch) >= wire.CHUNK:
+                self.link.write(bytes(batch))
+                batch.clear()
+                async with asyncio.timeout(_TRANSFER_TIME):
+                    await self.link.drain()
+        if batch:
+            self.link.write(bytes(batch))
+
+    async def run(
+        self, code: str, language: str, timeout: float, ending: Ending, on_data: OnData
+    ) -> None:
+        """Run a block until it has exited. `take_delivery` must follow."""
+        self.blocks_run += 1
+        first = imports_before_warm(code) if language == "python" else None
+        request = {"code": code, "language": language, "timeout": timeout, "imports_first": first}
+        self.link.write(wire.message("run", **request))
+        async with asyncio.timeout(timeout + _GRACE) as self._deadline:
+            while not isinstance(item := await self._next(), Report):
+                channel, data = item
+                if channel not in (wire.STDOUT, wire.STDERR):
+                    raise ProtocolError("file data while a block was running")
+                await self._off_the_clock(on_data(channel, data))
+        self._deadline = None
+        self._expect("exited", item)
+        ending.cause, ending.at = item.get("cause", str), time.perf_counter()
+        ending.exit_code = item.get("code", int) % 256
+        before, self._kernel = self._kernel, item.get("kernel", int)
+        ending.kernel_lost = before not in (0, self._kernel)
+
+    def cancel(self) -> None:
+        self.link.write(wire.message("cancel"))
+        if self._deadline and not self._deadline.expired() and (due := self._deadline.when()):
+            self._deadline.reschedule(min(due, asyncio.get_running_loop().time() + _GRACE))
+
+    def ask_for(self, path: str) -> None:
+        """Ask for a file that would not come out unnamed. `take_delivery` must follow."""
+        self.link.write(wire.message("collect", path=path))
+
+    async def take_delivery(self, delivery: Delivery) -> bool:
+        """Receive what changed inside. False if there were too many files to send."""
+        try:
+            async with asyncio.timeout(_TRANSFER_TIME) as deadline:
+                while True:
+                    item = await self._next()
+                    if not isinstance(item, Report):
+                        _deliver_data(delivery, *item)
+                        earned = len(item[1]) / _SLOWEST_TRANSFER if item[1] else 0.005
+                        if not deadline.expired():
+                            deadline.reschedule((deadline.when() or 0) + earned)
+                    elif item.op == "done":
+                        return not item.get("too_many_files", bool)
+                    else:
+                        _deliver(delivery, item)
+        finally:
+            delivery.drop_partial()
+
+    async def inventory(self) -> Report:
+        self.link.write(wire.message("inventory"))
+        async with asyncio.timeout(_TRANSFER_TIME):
+            return self._expect("inventory", await self._next())
+
+    async def close(self) -> None:
+        await self.tunnels.close()
+        await self.link.close()
+
+    async def _greet(self, mounts: list[str]) -> dict[object, object]:
+        settings, place = self.settings, self.link.place
+        start = wire.message(
+            "start",
+            work_dir=place.work_dir,
+            scratch=place.scratch,
+            disposable=place.disposable,
+            disks=place.disks,
+            held_by=place.limits_held_by,
+            memory=settings.memory,
+            processes=settings.processes,
+            quota=settings.quota,
+            kernel=settings.kernel,
+            warm=not settings.kernel and settings.memory >= _LEAST_MEMORY_TO_WARM,
+            install=settings.install,
+            direct=None if place.has_network else settings.allow.not_proxied(),
+            certificates=host_certificates() if settings.allow else "",
+            mounts=mounts,
+        )
+        self.link.write(parcel.variables(settings.env) + parcel.program() + start)
+        async with asyncio.timeout(_START_TIME):
+            ready = self._expect("ready", await self._next())
+        self._kernel = ready.get("kernel", int)
+        self.tunnels.platform = ready.get("platform", dict)
+        return ready.get("mounts", dict)
+
+    async def _next(self) -> Report | tuple[int, bytes]:
+        """The next message, or piece of output or of a file. Connections are served meanwhile."""
+        while True:
+            kind, channel, payload = await self._channel.receive()
+            if channel >= wire.FIRST_CONNECTION:
+                self.tunnels.receive(kind, channel, payload)
+                if self.link.backlog > _MAX_BACKLOG:
+                    raise ProtocolError("credit for more than it has read")
+            elif kind != wire.MESSAGE:
+                return channel, payload
+            elif (report := Report(payload)).op == "rejected":
+                self.work_dir.reject(report.get("path", str), report.get("reason", str))
+            else:
+                return report
+
+    def _expect(self, op: str, item: Report | tuple[int, bytes]) -> Report:
+        if isinstance(item, Report) and item.op == "failed":
+            raise ProtocolError(f"the kernel did not start: {item.get('reason', str)[:500]}")
+        if not isinstance(item, Report) or item.op != op:
+            raise ProtocolError(f"something else where `{op}` was due")
+        return item
+
+    async def _off_the_clock(self, work: Awaitable[None]) -> None:
+        """A slow reader of the output is not the guest's fault."""
+        deadline, clock = self._deadline, asyncio.get_running_loop().time
+        assert deadline
+        left = (deadline.when() or 0) - clock()
+        if left <= 0 or deadline.expired():
+            await work
+            raise TimeoutError
+        deadline.reschedule(None)
+        await work
+        deadline.reschedule(clock() + left)
+
+
+def _version(path: str, status: os.stat_result) -> tuple[str, int, int]:
+    return path, status.st_ino, status.st_mtime_ns
+
+
+def _deliver(delivery: Delivery, report: Report) -> None:
+    path = report.get("path", str)
+    match report.op:
+        case "remove":
+            delivery.remove(path)
+        case "folder":
+            delivery.make_folder(path)
+        case "file":
+            delivery.begin_file(path, report.get("size", int), report.get("executable", bool))
+        case "skipped":
+            delivery.skip(path, report.get("reason", str))
+        case _:
+            raise ProtocolError("an unknown message among the files")
+
+
+def _deliver_data(delivery: Delivery, channel: int, data: bytes) -> None:
+    if channel != wire.FILE:
+        raise ProtocolError("output after the block had ended")
+    if data:
+        delivery.write(data)
+    else:
+        delivery.end_file()
