@@ -54,7 +54,7 @@ def _store(repository: str) -> Path:
 async def _import(program: Path, repository: str, store: Path, report: _Report) -> None:
     # The download outlasts an interruption, since it is the one step that is dear to repeat.
     source, scratch = Path(f"{store}.download"), Path(f"{store}.scratch")
-    _remove(scratch)
+    await _remove(scratch)
     try:
         await _download(repository, source, report)
         async with serve(program, scratch / "draft") as draft:
@@ -65,12 +65,12 @@ async def _import(program: Path, repository: str, store: Path, report: _Report) 
         async with serve(program, scratch / "final") as final:
             await _create(final, repository, modelfile)
         final.store.rename(store)
-        _remove(source)
+        await _remove(source)
     except ConfigurationError:
-        _remove(source)
+        await _remove(source)
         raise
     finally:
-        _remove(scratch)
+        await _remove(scratch)
 
 
 async def _download(repository: str, folder: Path, report: _Report) -> None:
@@ -183,5 +183,5 @@ def _size(folder: Path) -> int:
     return size
 
 
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+async def _remove(folder: Path) -> None:
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)

@@ -2,8 +2,9 @@
 
 Usage: keeper.py OWNER_PID COMMAND...
 
-An owner that gets SIGKILL cannot clean up, but its end of our stdin closes. This file runs as a
-script, on the standard library alone, so that it starts in milliseconds.
+The first byte on stdin starts the command. The next one ends it, and so does the end of the pipe,
+which even an owner that got SIGKILL delivers. This file runs as a script, on the standard library
+alone, so that it starts in milliseconds.
 """
 
 import os
@@ -16,6 +17,9 @@ from contextlib import suppress
 
 
 def main(owner: int, command: list[str]) -> int:
+    # Until the owner has heard that we started, a cancellation makes it kill us, and only us.
+    if not os.read(sys.stdin.fileno(), 1):
+        return 1
     try:
         child = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0)
     except OSError as error:

@@ -15,6 +15,7 @@ from pathlib import Path
 Command = Sequence[str | Path]
 
 _KEEPER = Path(__file__).with_name("keeper.py")
+_START, _STOP = b"+", b"-"
 _KEPT_BYTES = 64 * 1024
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
@@ -48,6 +49,7 @@ async def start(
         start_new_session=True,  # The terminal's Ctrl-C is for the owner to act on.
     )
     assert keeper.stdin and keeper.stdout
+    keeper.stdin.write(_START)
     stdout = keeper.stdout
 
     async def read_to_exit() -> Exit:
@@ -62,7 +64,7 @@ async def start(
     try:
         yield exited
     finally:
-        keeper.stdin.write(b"\n")  # Closing alone would go unnoticed if a fork held the pipe.
+        keeper.stdin.write(_STOP)  # Closing alone would go unnoticed if a fork held the pipe.
         keeper.stdin.close()
         await asyncio.wait([exited])
         await keeper.wait()
