@@ -15,6 +15,7 @@ from sandloop_executor.images.pip_settings import pip_files, proxy_arguments
 from sandloop_executor.images.recipes import image_tag, recipe
 
 STAGE_LABEL = "sandloop.build-stage"
+_REMOVAL_SECONDS = 15
 _REMEDY = (
     "Check that `pip download pip` works on this machine, since the build uses the same index, "
     "proxy and certificates, and that the base has Python 3.11+ with its venv module. "
@@ -32,7 +33,7 @@ def build(client: DockerClient, name: str, base: str, job: Job) -> None:
                     raise job.failure(f"The {name} image could not be built on {base}:", _REMEDY)
                 job.log(event.get("stream", ""))
     finally:
-        _remove_package_stage(client, name)
+        remove_stage(client, name)
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def _start_build(client: DockerClient, name: str, base: str) -> Iterator[Iterato
     )
     if not response.ok:
         raise DockerException(response.text.strip())
-    lines = CancellableStream(response.iter_lines(chunk_size=None), response)
+    lines = CancellableStream(response.iter_lines(), response)
     try:
         yield lines
     finally:
@@ -71,13 +72,13 @@ def _archive(files: dict[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def _remove_package_stage(client: DockerClient, name: str) -> None:
-    """That stage holds pip's settings, so it must not stay behind as an untagged image."""
+def remove_stage(client: DockerClient, name: str) -> None:
+    """Removes the labelled stage of a build: it holds pip's settings, which must not stay."""
     label = f"{STAGE_LABEL}={name}"
     for container in client.api.containers(all=True, filters={"label": label}):
-        # The engine may be removing it too.
-        with suppress(APIError):
-            client.api.wait(container["Id"], condition="removed")
+        # The engine is removing the container of a build that was hung up on; it may be gone.
+        with suppress(OSError):
+            client.api.wait(container["Id"], timeout=_REMOVAL_SECONDS, condition="removed")
     for image in client.api.images(quiet=True, filters={"label": label, "dangling": True}):
         with suppress(APIError):
             client.api.remove_image(image)

@@ -12,7 +12,7 @@ class PullError(Exception):
 
 def is_present(client: DockerClient, image: str) -> bool:
     try:
-        client.api.inspect_image(image)
+        client.images.get(image)
     except ImageNotFound:
         return False
     return True

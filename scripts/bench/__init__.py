@@ -1,0 +1,1 @@
+"""Times Sandloop beside its peers, in one run, on one image and one engine."""
