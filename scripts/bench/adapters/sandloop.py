@@ -31,4 +31,4 @@ def pooled(image: str) -> Iterator[OpenBox]:
 def _enter(sandbox: AbstractContextManager[sandloop.Sandbox]) -> Box:
     stack = ExitStack()
     box = stack.enter_context(sandbox)
-    return Box(run=lambda code: box.run(code).stdout, close=stack.close, read=box.get)
+    return Box(run=lambda code: box.run(code).output, close=stack.close, read=box.get)
