@@ -4,11 +4,15 @@ import compileall
 import sys
 import sysconfig
 from pathlib import Path
+from py_compile import PycInvalidationMode
 
 
 def precompile(folder: Path) -> None:
+    # Unchecked, since copying between stages rounds some timestamps and so makes bytecode stale.
     # Some packages ship files that are not valid Python on purpose, so failures are not fatal.
-    compileall.compile_dir(folder, quiet=2, workers=0)
+    compileall.compile_dir(
+        folder, force=True, quiet=2, workers=0, invalidation_mode=PycInvalidationMode.UNCHECKED_HASH
+    )
 
 
 if __name__ == "__main__":
