@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self, Unpack, overload
 
 from .bridge import background_loop, block_on
-from .execution import OnOutput
+from .listener import OnOutput
 from .options import SandboxOptions, Settings
 from .pool import AsyncSandboxPool
 from .progress import OnProgress, log_progress

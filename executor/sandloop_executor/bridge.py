@@ -23,18 +23,24 @@ T = TypeVar("T")
 
 
 class _Caller:
-    """A thread that is waiting in `block_on`."""
+    """A thread that is waiting in `block_on`. Only the loop's thread adds to its inbox."""
 
     def __init__(self) -> None:
         self.inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.waiting = True
 
     def serve(self) -> None:
-        while self.waiting:
+        while self.waiting or not self.inbox.empty():
             self.inbox.get()()
 
-    def release(self, _: object) -> None:
-        self.inbox.put(partial(setattr, self, "waiting", False))
+    def release(self, _: object = None) -> None:
+        self.waiting = False
+        self.inbox.put(lambda: None)
+
+    def leave(self) -> None:
+        """The thread has stopped waiting, so what it had yet to run needs another."""
+        self.release()
+        threading.Thread(target=self.serve, daemon=True).start()
 
 
 _caller: contextvars.ContextVar[_Caller | None] = contextvars.ContextVar("caller", default=None)
@@ -47,8 +53,15 @@ def background_loop() -> asyncio.AbstractEventLoop:
     with _loop_lock:
         if _loop is None:
             _loop = asyncio.new_event_loop()
-            threading.Thread(target=_loop.run_forever, name="sandloop", daemon=True).start()
+            threading.Thread(target=_run, args=(_loop,), name="sandloop", daemon=True).start()
         return _loop
+
+
+def _run(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # asyncio lets these two out of any task. The task's own caller gets them all the same.
+        with suppress(KeyboardInterrupt, SystemExit):
+            loop.run_forever()
 
 
 def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -72,12 +85,23 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
         tasks.append(loop.create_task(coroutine, context=context))
         tasks[0].add_done_callback(caller.release)
 
-    loop.call_soon_threadsafe(start)
+    def cancel() -> None:
+        if tasks:
+            tasks[0].cancel()
+        else:
+            coroutine.close()
+            caller.release()
+
     try:
+        loop.call_soon_threadsafe(start)
         caller.serve()
     except BaseException:
-        loop.call_soon_threadsafe(lambda: tasks[0].cancel())
-        caller.serve()
+        loop.call_soon_threadsafe(cancel)
+        try:
+            caller.serve()
+        except BaseException:
+            loop.call_soon_threadsafe(caller.leave)
+            raise
         with suppress(BaseException):
             tasks[0].result()
         raise
@@ -87,15 +111,16 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
 async def call_back(function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
     """Call a user's function, plain or async, without ever blocking the loop."""
     caller = _caller.get()
+    call = partial(contextvars.copy_context().run, function, *arguments)
     result: Any
     if inspect.iscoroutinefunction(function):
         result = function(*arguments)
     elif caller is not None and caller.waiting:
         future: Future[Any] = Future()
-        caller.inbox.put(partial(_fulfil, future, partial(function, *arguments)))
+        caller.inbox.put(partial(_fulfil, future, call))
         result = await asyncio.wrap_future(future)
     else:
-        result = await asyncio.to_thread(function, *arguments)
+        result = await asyncio.to_thread(_without_stop_iteration, call)
     return cast(T, await result if inspect.isawaitable(result) else result)
 
 
@@ -110,12 +135,20 @@ def _fulfil(future: Future[T], function: Callable[[], T]) -> None:
     if not future.set_running_or_notify_cancel():
         return
     try:
-        future.set_result(function())
+        future.set_result(_without_stop_iteration(function))
     except Exception as error:
         future.set_exception(error)
     except BaseException:
         future.set_exception(InterruptedError("The caller was interrupted."))
         raise
+
+
+def _without_stop_iteration(function: Callable[[], T]) -> T:
+    """An asyncio future cannot hold that exception, and would never be done."""
+    try:
+        return function()
+    except StopIteration as error:
+        raise RuntimeError("A callback raised StopIteration.") from error
 
 
 def _forget_loop() -> None:

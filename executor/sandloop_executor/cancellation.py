@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -14,7 +15,9 @@ async def to_the_end(work: Coroutine[Any, Any, T], hurry: Callable[[], None] = l
         return await asyncio.shield(task)
     except asyncio.CancelledError:
         hurry()
-        await asyncio.wait([task])
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
         if not task.cancelled():
             task.exception()  # The cancellation takes its place.
         raise

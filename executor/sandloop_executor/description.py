@@ -1,8 +1,8 @@
 """Telling a model what a sandbox offers."""
 
 from .channel import Report
+from .omissions import printable
 from .options import Settings, format_size
-from .workdir import printable
 
 # What a model might reach for. Listing their dependencies too would only cost tokens.
 _WORTH_NAMING = """

@@ -1,29 +1,26 @@
 """One block's trip: to the guest, and back as a result."""
 
 import time
-from collections.abc import Callable
 
 from . import diagnosis
-from .bridge import call_back
 from .delivery import Delivery
+from .listener import Listener, OnOutput
 from .output import Output
 from .result import ExecutionResult
 from .session import BREAKDOWNS, Session
-
-OnOutput = Callable[[str], object]
 
 
 class Execution:
     def __init__(self, code: str, language: str, timeout: float, on_output: OnOutput | None):
         self.left_guest_sound = False
         self._code, self._language, self._timeout = code, language, timeout
-        self._on_output = on_output
-        self._callback_error: Exception | None = None
+        self.listener = Listener(on_output, on_error=self.cancel)
         self._running_in: Session | None = None
         self._cancelled = False
 
     def cancel(self) -> None:
         self._cancelled = True
+        self.listener.hang_up()
         if self._running_in:
             self._running_in.cancel()
 
@@ -37,9 +34,13 @@ class Execution:
             self.left_guest_sound = True
         except BREAKDOWNS as error:
             ending.breakdown = error
-        await self._tell(output.finish())
-        if self._callback_error:
-            raise self._callback_error
+        except BaseException:
+            self.listener.hang_up()
+            raise
+        await self.listener.tell(output.finish())
+        await self.listener.catch_up()
+        if self.listener.error:
+            raise self.listener.error
         stderr = output.stderr.text()
         status, exit_code, why = diagnosis.diagnose(ending, stderr, self._timeout, session.settings)
         refusals = session.tunnels.take_refusals()
@@ -63,7 +64,7 @@ class Execution:
             return
 
         async def on_data(channel: int, data: bytes) -> None:
-            await self._tell(output.add(channel, data))
+            await self.listener.tell(output.add(channel, data))
 
         self._running_in = session
         try:
@@ -72,11 +73,3 @@ class Execution:
             self._running_in = None
         if not await session.take_delivery(delivery):
             ending.cause = "files"
-
-    async def _tell(self, text: str) -> None:
-        if text and self._on_output:
-            try:
-                await call_back(self._on_output, text)
-            except Exception as error:
-                self._on_output, self._callback_error = None, error
-                self.cancel()

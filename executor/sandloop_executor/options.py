@@ -59,17 +59,17 @@ class Settings:
             )
         settings = cls(
             backend=options.get("backend") or os.environ.get("SANDLOOP_BACKEND") or None,
-            image=options.get("image"),
-            runtime=options.get("runtime"),
+            image=_name("image", options.get("image")),
+            runtime=_name("runtime", options.get("runtime")),
             work_dir=_folder(options.get("work_dir")),
-            kernel=options.get("kernel", False),
+            kernel=_switch("kernel", options.get("kernel", False)),
             timeout=positive("timeout", options.get("timeout", 60)),
             memory=_size("memory", options.get("memory", 4 * GIB), least=64 * MIB),
             cpus=positive("cpus", options.get("cpus", 2), least=0.01),
-            processes=int(positive("processes", options.get("processes", 256), least=32)),
+            processes=count("processes", options.get("processes", 256), least=32),
             max_output=_size("max_output", options.get("max_output", MIB), least=KIB),
             allow=AllowList(options.get("allow") or ()),
-            install=options.get("install", False),
+            install=_switch("install", options.get("install", False)),
             env=_variables(options.get("env") or {}),
         )
         settings._check_together()
@@ -118,11 +118,31 @@ def positive(name: str, value: float, least: float = 0) -> float:
     return value
 
 
+def count(name: str, value: int, least: int) -> int:
+    if type(value) is not int or value < least:
+        raise ConfigurationError(
+            f"`{name}` must be a whole number of at least {least}, not {value!r}."
+        )
+    return value
+
+
 def format_size(size: float) -> str:
     for unit, factor in (("GiB", GIB), ("MiB", MIB), ("KiB", KIB)):
         if size >= factor:
             return f"{round(size / factor, 1):g} {unit}"
     return f"{size:g} bytes"
+
+
+def _switch(name: str, value: bool) -> bool:
+    if not isinstance(value, bool):  # The text "false" would otherwise turn it on.
+        raise ConfigurationError(f"`{name}` must be True or False, not {value!r}.")
+    return value
+
+
+def _name(name: str, value: str | None) -> str | None:
+    if not isinstance(value, str | None):
+        raise ConfigurationError(f"`{name}` must be a name, not {value!r}.")
+    return value
 
 
 def _size(name: str, value: int | str, least: int) -> int:
@@ -137,6 +157,8 @@ def _size(name: str, value: int | str, least: int) -> int:
 
 
 def _folder(work_dir: str | os.PathLike[str] | None) -> Path | None:
+    if not isinstance(work_dir, str | os.PathLike | None):
+        raise ConfigurationError(f"`work_dir` must be a path, not {work_dir!r}.")
     path = None if work_dir is None else Path(work_dir).expanduser().resolve()
     if path and path.exists() and not path.is_dir():
         raise ConfigurationError(f"The work directory {path} is a file. Name a folder.")
@@ -144,7 +166,10 @@ def _folder(work_dir: str | os.PathLike[str] | None) -> Path | None:
 
 
 def _variables(env: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(env, Mapping):
+        raise ConfigurationError(f"`env` must be a mapping, not a {type(env).__name__}.")
     for name, value in env.items():
-        if not re.fullmatch(r"[^=\0]+", str(name)) or not isinstance(value, str) or "\0" in value:
+        is_text = isinstance(name, str) and isinstance(value, str)
+        if not is_text or not re.fullmatch(r"[^=\0]+", name) or "\0" in value:
             raise ConfigurationError(f"`env` must map variable names to text; {name!r} does not.")
     return dict(env)

@@ -1,6 +1,7 @@
 """`AsyncSandboxPool`: sandboxes that are started before they are needed."""
 
 import asyncio
+import os
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,7 +9,7 @@ from typing import Self, Unpack
 
 from .cancellation import to_the_end
 from .errors import ConfigurationError, SandboxError
-from .options import SandboxOptions, Settings, positive
+from .options import SandboxOptions, Settings, count
 from .progress import OnProgress, log_progress
 from .sandbox import AsyncSandbox, StrPath
 
@@ -27,7 +28,7 @@ class AsyncSandboxPool:
         on_progress: OnProgress = log_progress,
         **options: Unpack[SandboxOptions],
     ) -> None:
-        self.size = int(positive("size", size, least=1))
+        self.size = count("size", size, least=1)
         if Settings.of(options).work_dir:
             raise ConfigurationError(
                 "A pool's sandboxes cannot share a work directory. "
@@ -38,6 +39,7 @@ class AsyncSandboxPool:
         self._in_use: set[AsyncSandbox] = set()
         self._turns = asyncio.Semaphore(self.size)
         self._closed = False
+        self._owner = os.getpid()
 
     async def __aenter__(self) -> Self:
         await self.start()
@@ -66,6 +68,7 @@ class AsyncSandboxPool:
 
     async def take(self, work_dir: StrPath | None = None) -> AsyncSandbox:
         """A fresh sandbox, which must go to `retire` afterwards."""
+        self._check_open()
         await self._turns.acquire()
         if self._closed:
             self._turns.release()
@@ -77,6 +80,7 @@ class AsyncSandboxPool:
         self._fill_soon()
         try:
             await starting
+            self._check_open()
             if work_dir is not None:
                 box.move_to(work_dir)
         except BaseException:
@@ -93,7 +97,10 @@ class AsyncSandboxPool:
 
     async def close(self) -> None:
         """End every sandbox, those in use too."""
+        if self._owner != os.getpid():
+            return
         self._closed = True
+        self._turns.release()  # Each caller that waits wakes, wakes the next, and raises.
         ahead, self._ahead = self._ahead, deque()
         for _, starting in ahead:
             starting.cancel()
@@ -105,6 +112,8 @@ class AsyncSandboxPool:
         await to_the_end(finish())
 
     def _check_open(self) -> None:
+        if self._owner != os.getpid():
+            raise SandboxError("This pool belongs to the parent process. Make one after forking.")
         if self._closed:
             raise SandboxError("This pool is closed. Make a new one.")
 

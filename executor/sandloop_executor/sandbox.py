@@ -12,8 +12,9 @@ from . import description, diagnosis
 from .cancellation import to_the_end
 from .delivery import Delivery
 from .errors import ConfigurationError, SandboxError
-from .execution import Execution, OnOutput
+from .execution import Execution
 from .guest.tree import Changes
+from .listener import OnOutput
 from .options import SandboxOptions, Settings, positive
 from .progress import OnProgress, log_progress
 from .result import ExecutionResult
@@ -47,7 +48,8 @@ class AsyncSandbox:
         self._execution: Execution | None = None
         self._backend = self.settings.backend
         self._notes: list[str] = []
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
+        self._owner: int | None = None
         self._closed = False
 
     @property
@@ -68,7 +70,7 @@ class AsyncSandbox:
         await self.close()
 
     async def start(self) -> None:
-        async with self._turn:
+        async with self._turn():
             await self._started()
 
     async def run(
@@ -85,7 +87,7 @@ class AsyncSandbox:
         """
         language = checked_language(code, language)
         timeout = self.settings.timeout if timeout is None else positive("timeout", timeout)
-        async with self._turn:
+        async with self._turn():
             self._execution = execution = Execution(code, language, timeout, on_output)
             try:
                 session = await self._in_step()
@@ -95,7 +97,7 @@ class AsyncSandbox:
 
     def cancel(self) -> None:
         """Stop the running block, if there is one. Its result has the status `cancelled`."""
-        if self._execution:
+        if self._execution and not self._is_inherited:
             self._execution.cancel()
 
     async def put(self, name: StrPath, content: bytes | str | Path) -> None:
@@ -105,7 +107,7 @@ class AsyncSandbox:
                 f"`put` takes bytes, text or a Path, not {type(content).__name__}."
             )
         data = content.encode() if isinstance(content, str) else content
-        async with self._turn:
+        async with self._turn():
             self._check_open()
             await asyncio.to_thread(self._work_dir.put, checked_name(name), data)
 
@@ -116,7 +118,7 @@ class AsyncSandbox:
     async def get(self, name: StrPath, *, to: StrPath | None = None) -> bytes | Path:
         """A file's bytes, or with `to` a copy of it there. Raises FileNotFoundError."""
         name = checked_name(name)
-        async with self._turn:
+        async with self._turn():
             if self._session and not self._work_dir.tree.knows(name):
                 await to_the_end(self._collect(self._session, name))
             path = self._work_dir.plain_file(name)
@@ -126,13 +128,13 @@ class AsyncSandbox:
 
     async def restart(self) -> None:
         """Start afresh with the same work directory: no variables, packages or /tmp."""
-        async with self._turn:
+        async with self._turn():
             await self._discard()
             await self._started()
 
     async def describe(self) -> str:
         """What a model needs to know to write code for this sandbox."""
-        async with self._turn:
+        async with self._turn():
             session = await self._started()
             try:
                 return description.describe(self.settings, await session.inventory())
@@ -156,11 +158,13 @@ class AsyncSandbox:
 
     async def close(self) -> None:
         """End the sandbox and all that runs in it. A work directory with results stays."""
+        if self._is_inherited:
+            return
         self._closed = True
         self.cancel()
 
         async def finish() -> None:
-            async with self._turn:
+            async with self._lock:
                 await self._discard()
                 if self._work_dir.path.exists():
                     await asyncio.to_thread(self._work_dir.remove_if_no_results)
@@ -171,6 +175,24 @@ class AsyncSandbox:
         """Name the work directory of a sandbox that was started ahead and is still unused."""
         self.settings = self.settings.with_work_dir(work_dir)
         self._work_dir.use(self.settings.work_dir)
+
+    @property
+    def _is_inherited(self) -> bool:
+        return self._owner not in (None, os.getpid())
+
+    def _turn(self) -> asyncio.Lock:
+        """The lock that calls take turns on. Raises SandboxError where no turn would ever come."""
+        if self._is_inherited:
+            raise SandboxError(
+                "This sandbox belongs to the parent process. Make one after forking."
+            )
+        if self._execution and self._execution.listener.is_the_caller:
+            raise SandboxError(
+                "`on_output` cannot use the sandbox whose block is still running. "
+                "Wait for the result, or use another sandbox."
+            )
+        self._owner = os.getpid()
+        return self._lock
 
     def _check_open(self) -> None:
         if self._closed:
@@ -231,10 +253,9 @@ class AsyncSandbox:
                 await self._discard()
 
     async def _collect(self, session: Session, name: str) -> None:
-        self._work_dir.tree.named.add(name)
         session.ask_for(name)
         try:
-            await session.take_delivery(Delivery(self._work_dir))
+            await session.take_delivery(Delivery(self._work_dir, wanted=name))
         except BREAKDOWNS:
             await self._discard()
             self._notes.append(diagnosis.RESTARTED)

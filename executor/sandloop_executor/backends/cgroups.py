@@ -1,5 +1,6 @@
 """A cgroup for one native sandbox, where this user may make one."""
 
+import asyncio
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,11 +24,19 @@ class Cgroup:
             with suppress(OSError):
                 folder.rmdir()
 
+    async def remove_once_empty(self) -> None:
+        """Processes that were killed keep a cgroup busy until their memory has been freed."""
+        for _ in range(500):
+            self.remove()
+            if not any(folder.exists() for folder in self.folders.values()):
+                return
+            await asyncio.sleep(0.01)
+
 
 def create(settings: Settings) -> Cgroup | None:
     """None unless every limit could be set."""
     cgroup = Cgroup()
-    name = f"sandloop-{os.urandom(6).hex()}"
+    name = f"sandloop-{os.getpid()}-{os.urandom(4).hex()}"
     try:
         lines = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())
         own = {kind: path.lstrip("/") for _, kinds, path in lines for kind in kinds.split(",")}

@@ -1,24 +1,25 @@
 """A container with no network, no privileges and a read-only root, attached to by its stdio."""
 
 import asyncio
+import os
 import socket
 import struct
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from .. import parcel
 from ..bridge import in_daemon_thread
 from ..cancellation import to_the_end
 from ..errors import ImageError, SandboxError
-from ..guest.wire import CHUNK
 from ..images import ensure_image
 from ..output import Excerpt
 from . import engine
 from .engine import NoDocker
 from .link import NOBODY, Launch, Link, Place
+from .sockets import as_plain_socket
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = ["NoDocker", "start"]
 
 LABEL = "sandloop.sandbox"
+"""On every container. Its value is the owner, as HOSTNAME:PID."""
 
 _HEADER = struct.Struct("!BxxxI")
 _STDOUT = 1
@@ -90,17 +92,19 @@ async def start(launch: Launch) -> Link:
 
     async def run() -> None:
         await link.attach(await in_daemon_thread(lambda: _run(link, launch, volumes)))
-        if cancelled.is_set():
-            await link.close()
 
-    await to_the_end(run(), cancelled.set)
+    try:
+        await to_the_end(run())
+    except asyncio.CancelledError:
+        await to_the_end(link.close())
+        raise
     return link
 
 
 def _find_image(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink, list[str]]:
     """A link that is not yet attached, and the volumes that its image declares."""
     client = engine.connect()
-    with _explained("the image could not be read"):
+    with _explained("The image could not be read"):
         try:
             image = ensure_image(
                 client, launch.settings.image, on_progress=launch.on_progress, cancelled=cancelled
@@ -115,31 +119,32 @@ def _find_image(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink,
 
 def _run(link: DockerLink, launch: Launch, volumes: list[str]) -> socket.socket:
     api = link.api
-    attached: Any = None
-    try:
-        with _explained(f"no container of {link.image} could be started"):
-            link.container = _create(link, launch, volumes)
-            # Attached first, so that an owner who dies from here on takes the container along.
-            streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
-            attached = api.attach_socket(link.container, streams)
-            parcel.program()  # Compiled while the engine is idle anyway.
-            api.start(link.container)
-    except BaseException:
-        if attached is not None:
-            attached._response.close()
-        link.remove_container()
-        raise
+    with _explained(f"No container of {link.image} could be started"), ExitStack() as on_failure:
+        link.container = _create(link, launch, volumes)
+        on_failure.callback(link.remove_container)
+        # Attached first, so that an owner who dies from here on takes the container along.
+        stream = on_failure.enter_context(_attach(api, link.container))
+        parcel.program()  # Compiled while the engine is idle anyway.
+        api.start(link.container)
+        on_failure.pop_all()
     if api.base_url not in _swept:
         _swept.add(api.base_url)
         threading.Thread(target=sweep, args=(api,), daemon=True).start()
-    return _plain_socket(attached)
+    return stream
+
+
+def _attach(api: "APIClient", container: str) -> socket.socket:
+    streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
+    attached: Any = api.attach_socket(container, streams)
+    return as_plain_socket(getattr(attached, "_sock", attached), release=attached._response.close)
 
 
 def _create(link: DockerLink, launch: Launch, volumes: list[str]) -> str:
     from docker.errors import APIError
 
     settings, place = launch.settings, link.place
-    sized = "rw,exec,nosuid,nodev,mode=1777,size={}"
+    # Owned by the guest, because runc gives a mount the mode of the image's folder beneath it.
+    sized = f"rw,exec,nosuid,nodev,mode=1777,uid={NOBODY},gid={NOBODY},size={{}}"
     host_config: dict[str, object] = {
         "AutoRemove": True,
         "LogConfig": {"Type": "none"},  # The default would copy the whole stream to disk.
@@ -168,7 +173,7 @@ def _create(link: DockerLink, launch: Launch, volumes: list[str]) -> str:
         "User": f"{NOBODY}:{NOBODY}",
         "Hostname": "localhost",
         "WorkingDir": "/",
-        "Labels": {LABEL: ""},
+        "Labels": {LABEL: f"{socket.gethostname()}:{os.getpid()}"},
         "Healthcheck": {"Test": ["NONE"]},
         "OpenStdin": True,
         "StdinOnce": True,
@@ -185,39 +190,13 @@ def _create(link: DockerLink, launch: Launch, volumes: list[str]) -> str:
     return str(link.api.create_container_from_config(config)["Id"])
 
 
-def sweep(api: "APIClient", older_than: float = _ABANDONED_AFTER) -> None:
+def sweep(api: "APIClient", label: str = LABEL, older_than: float = _ABANDONED_AFTER) -> None:
     """Remove containers whose owner died before starting them. They never remove themselves."""
     with suppress(OSError):
-        for container in api.containers(all=True, filters={"label": LABEL, "status": "created"}):
+        for container in api.containers(all=True, filters={"label": label, "status": "created"}):
             if time.time() - container["Created"] >= older_than:
                 with suppress(OSError):
                     api.remove_container(container["Id"], v=True)
-
-
-def _plain_socket(attached: Any) -> socket.socket:
-    """The SDK's attached stream, whatever its transport, as a socket that asyncio can use."""
-    raw = getattr(attached, "_sock", attached)
-    if isinstance(raw, socket.socket) and not hasattr(raw, "cipher"):
-        with raw:
-            plain = socket.socket(fileno=socket.dup(raw.fileno()))
-            attached._response.close()
-            return plain
-    ours, theirs = socket.socketpair()
-    raw.settimeout(None)
-
-    def pump(source: Any, sink: Any) -> None:
-        with suppress(OSError, EOFError):
-            while data := source.recv(CHUNK):
-                sink.sendall(data)
-        for end in (theirs, raw):
-            with suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
-        attached._response.close()
-        source.close()
-
-    for ends in ((raw, theirs), (theirs, raw)):
-        threading.Thread(target=pump, args=ends, daemon=True).start()
-    return ours
 
 
 @contextmanager
@@ -230,6 +209,8 @@ def _explained(what: str) -> Iterator[None]:
         said = str(error.explanation)
         if "python3" in said:
             said = "it has no `python3` on its PATH. Use an image with Python 3.9 or newer."
-        raise SandboxError(f"{what.capitalize()}: {said}") from None
+        elif "unknown runtime" in said.lower():
+            said += ". Name one that `docker info` lists, or leave `runtime` out."
+        raise SandboxError(f"{what}: {said}") from None
     except OSError as error:
         raise engine.unreachable(error) from None

@@ -1,7 +1,6 @@
 """Reaching a Docker engine. All of this blocks, so it runs in threads."""
 
 import os
-import threading
 from typing import TYPE_CHECKING
 
 from ..errors import SandboxError
@@ -11,9 +10,9 @@ if TYPE_CHECKING:
 
 _DEFAULT_SOCKET = "/var/run/docker.sock"
 _CHOOSERS = ("DOCKER_HOST", "DOCKER_CONTEXT")
+_TLS = ("DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH")
 
 _clients: dict[tuple[object, ...], "DockerClient"] = {}
-_lock = threading.Lock()
 
 
 class NoDocker(SandboxError):
@@ -26,11 +25,9 @@ def is_named() -> bool:
 
 def connect() -> "DockerClient":
     """The client for the engine that the environment names. Raises SandboxError."""
-    key = (os.getpid(), *map(os.environ.get, _CHOOSERS))
-    with _lock:
-        if key not in _clients:
-            _clients[key] = _new_client()
-        return _clients[key]
+    key = (os.getpid(), *map(os.environ.get, _CHOOSERS + _TLS))
+    # No lock: one engine that hangs would hold up the others, and a fork could inherit it held.
+    return _clients.get(key) or _clients.setdefault(key, _new_client())
 
 
 def unreachable(error: BaseException) -> SandboxError:

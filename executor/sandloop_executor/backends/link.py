@@ -4,7 +4,6 @@ import asyncio
 import math
 import os
 import socket
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
@@ -54,6 +53,7 @@ class Place:
         }
         return {
             "HOME": f"{self.scratch}/home",
+            "SANDLOOP_WORK_DIR": self.work_dir,
             "USER": "nobody",
             "LANG": "C.UTF-8",
             "PYTHONUNBUFFERED": "1",
@@ -73,11 +73,12 @@ class Link(ABC):
 
     def __init__(self, place: Place) -> None:
         self.place = place
+        self._socket: socket.socket | None = None
 
     async def attach(self, stream: socket.socket) -> None:
-        self._socket = stream
-        _streams.add(stream)
+        """Take the stream over. Whether or not this succeeds, `close` must follow."""
         self._reader, self._writer = await asyncio.open_connection(sock=stream, limit=CHUNK)
+        self._socket = stream
 
     @property
     def is_closed(self) -> bool:
@@ -106,9 +107,10 @@ class Link(ABC):
 
     async def close(self) -> None:
         """Returns when nothing of the sandbox is left."""
-        with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-        self._writer.transport.abort()
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+            self._writer.transport.abort()
         await self._remove()
 
     @abstractmethod
@@ -117,18 +119,3 @@ class Link(ABC):
     @abstractmethod
     def explain_failed_start(self, symptom: str) -> str:
         """After `close`: the cause and the remedy, for a guest that never became ready."""
-
-
-_streams: weakref.WeakSet[socket.socket] = weakref.WeakSet()
-
-
-def _let_go_of_streams() -> None:
-    """A forked child that kept a stream open would keep the sandbox alive after its owner."""
-    if open_streams := [stream for stream in _streams if stream.fileno() >= 0]:
-        with open(os.devnull, "rb") as nothing:
-            for stream in open_streams:
-                os.dup2(nothing.fileno(), stream.fileno(), inheritable=False)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_let_go_of_streams)

@@ -48,7 +48,7 @@ class NativeLink(ProcessLink):
     async def _remove(self) -> None:
         await super()._remove()
         if self._cgroup:
-            self._cgroup.remove()
+            await self._cgroup.remove_once_empty()
 
     def explain_failed_start(self, symptom: str) -> str:
         if "bwrap:" not in self.last_words:
@@ -65,6 +65,7 @@ async def start(launch: Launch) -> Link:
     settings = launch.settings
     bwrap = _find("bwrap", "bubblewrap")
     become_nobody, isolate_user = _unprivileged()
+    seccomp.check_machine()
     cgroup = cgroups.create(settings)
     link = NativeLink(cgroup)
     with ExitStack() as cleanup:

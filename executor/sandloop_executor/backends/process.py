@@ -3,13 +3,15 @@
 import asyncio
 import os
 import signal
-import socket
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from ..bridge import in_daemon_thread
+from ..cancellation import to_the_end
+from ..errors import SandboxError
 from .link import Link
+from .sockets import private_pair
 
 _TIME_TO_LEAVE = 2
 
@@ -18,25 +20,38 @@ class ProcessLink(Link):
     last_words = ""
     """What the guest, or what started it, wrote to stderr."""
 
+    _process: subprocess.Popen[bytes] | None = None
+
     async def spawn(
         self, command: Sequence[str], env: Mapping[str, str], pass_fds: Sequence[int] = ()
     ) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = subprocess.Popen(
-                command,
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                stderr=subprocess.PIPE,
-                cwd="/",
-                env=env,
-                pass_fds=pass_fds,
-                start_new_session=True,  # Away from the terminal, and from its Ctrl-C.
-            )
-        await self.attach(ours)
+        """If this fails or is cancelled, the link is closed."""
+        try:
+            with ExitStack() as unless_started:
+                ours, theirs = private_pair()
+                unless_started.enter_context(ours)
+                with theirs:
+                    self._process = subprocess.Popen(
+                        command,
+                        stdin=theirs.fileno(),
+                        stdout=theirs.fileno(),
+                        stderr=subprocess.PIPE,
+                        cwd="/",
+                        env=env,
+                        pass_fds=pass_fds,
+                        start_new_session=True,  # Away from the terminal, and from its Ctrl-C.
+                    )
+                unless_started.pop_all()
+            await self.attach(ours)
+        except BaseException as error:
+            await to_the_end(self.close())
+            if isinstance(error, OSError):
+                raise SandboxError(f"The sandbox's process could not start: {error}") from None
+            raise
 
     async def _remove(self) -> None:
-        process = self._process
+        if (process := self._process) is None:
+            return
         ended = asyncio.ensure_future(in_daemon_thread(process.wait))
         await asyncio.wait([ended], timeout=_TIME_TO_LEAVE)
         if not ended.done():

@@ -70,12 +70,15 @@ _NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
 _ALLOW, _FAIL = 0x7FFF0000, 0x00050000
 
 
-@cache
-def program(under_watchdog: bool) -> bytes:
+def check_machine() -> None:
     if platform.machine() not in _ARCHITECTURES:
         raise SandboxError(
             f"The native backend runs on x86-64 and ARM64, not {platform.machine()}. Use Docker."
         )
+
+
+@cache
+def program(under_watchdog: bool) -> bytes:
     architecture, column = _ARCHITECTURES[platform.machine()]
     denied = _DENIED | (_DENIED_UNDER_WATCHDOG if under_watchdog else {})
     allow, deny = _step(_RETURN, _ALLOW), _step(_RETURN, _FAIL | errno.EPERM)

@@ -2,6 +2,7 @@
 
 import marshal
 import os
+import select
 import sys
 
 
@@ -13,11 +14,17 @@ def read(size: int) -> bytes:
 
 
 def boot() -> None:
+    if sys.hexversion < 0x03090000:
+        sys.exit("its Python is " + sys.version.split()[0])
+    # An engine may never close the stdin of a container whose owner died while it was starting.
+    if not select.select([0], [], [], 60)[0]:
+        sys.exit()
     # Nothing in the work directory may stand in for a module that the guest imports.
     sys.path[:] = filter(None, sys.path)
     parcel = marshal.loads(read(int.from_bytes(read(4), "big")))
     if "env" in parcel:
         # Variables such as PYTHONPATH and TZ only count when an interpreter starts.
+        os.chdir(os.environ["SANDLOOP_WORK_DIR"])
         os.execve(sys.executable, [sys.executable, *parcel["argv"]], os.environ | parcel["env"])
 
     from importlib.machinery import ModuleSpec

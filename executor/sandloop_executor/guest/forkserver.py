@@ -128,6 +128,13 @@ class ForkServer:
         self.prepare()
         return spare
 
+    def stop_if_harmed(self, limits: list[tuple[int, int]]) -> None:
+        """What one block did to the server or its spare must not fall on the next."""
+        for pid in (self.pid, self._spare and self._spare.pid):
+            if pid and (processes.is_struck(pid) or processes.resource_limits(pid) != limits):
+                self.stop()
+                return
+
     def stop(self) -> None:
         if self.pid is not None:
             processes.send(self.pid, signal.SIGKILL)

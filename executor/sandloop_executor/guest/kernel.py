@@ -40,18 +40,19 @@ def become_kernel(supervisor: int, folder: str) -> NoReturn:
                 _drive(supervisor, connection)
             os._exit(0)
         os.wait()
-        os.close(supervisor)
         with open(f"{address}.json", "w") as file:
             json.dump(connection, file)
-        _run_kernel(f"{address}.json")
+        _run_kernel(supervisor, f"{address}.json")
     except Exception as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr)
     os._exit(1)
 
 
-def _run_kernel(connection_file: str) -> None:
+def _run_kernel(supervisor: int, connection_file: str) -> None:
     # The debugger's import takes a fifth of the start, and nothing here can attach one.
     sys.modules["debugpy"] = None  # type: ignore[assignment]
+    from asyncio import CancelledError
+
     from ipykernel.kernelapp import IPKernelApp
     from traitlets.config import Config
 
@@ -69,6 +70,12 @@ def _run_kernel(connection_file: str) -> None:
     app.shell.events.register("post_run_cell", _show_figures)
     # Under a terminal of their own, `!command` lines would have their line ends rewritten.
     app.shell.system = app.shell.system_raw
+
+    def on_interrupt(shell: Any, *error: object, tb_offset: int | None = None) -> None:
+        jobs.report(supervisor, interrupted=True)
+        shell.showtraceback(error, tb_offset=tb_offset)
+
+    app.shell.set_custom_exc((KeyboardInterrupt, CancelledError), on_interrupt)
     app.start()
 
 

@@ -27,19 +27,27 @@ class Limits:
         """`memory` or `processes`, if that limit has been passed since the last call."""
         return None
 
+    def exceeded(self) -> str | None:
+        """The limit that the blocks' processes are at or over right now."""
+        return None
+
     def full_disks(self) -> set[str]:
         return set()
 
 
-class _SizedDisks(Limits):
+class _HeldLimits(Limits):
     def __init__(self, settings: Message) -> None:
         self._disks: list[str] = settings["disks"]
+        self._tasks: int = settings["processes"]
+
+    def _has_too_many_tasks(self, stats: dict[int, list[bytes]]) -> bool:
+        return sum(int(fields[17]) for fields in stats.values()) > self._tasks - _GUEST_TASKS
 
     def full_disks(self) -> set[str]:
         return {disk for disk in self._disks if not os.statvfs(disk).f_bavail}
 
 
-class CgroupLimits(_SizedDisks):
+class CgroupLimits(_HeldLimits):
     """The kernel holds the limits, and counts each time that it had to."""
 
     def __init__(self, settings: Message) -> None:
@@ -53,24 +61,28 @@ class CgroupLimits(_SizedDisks):
         risen = [limit for limit, counter in self._counters.items() if counter.has_risen()]
         return risen[0] if risen else None
 
+    def exceeded(self) -> str | None:
+        return "processes" if self._has_too_many_tasks(_block_stats()) else None
 
-class WatchedLimits(_SizedDisks):
+
+class WatchedLimits(_HeldLimits):
     """The supervisor measures the blocks' processes each time it is asked."""
 
     def __init__(self, settings: Message) -> None:
         super().__init__(settings)
         self._memory: int = settings["memory"]
-        self._tasks: int = settings["processes"]
-        resource.setrlimit(resource.RLIMIT_NPROC, (self._tasks, self._tasks))
+        with suppress(ValueError):  # The caller's own limit is lower still.
+            resource.setrlimit(resource.RLIMIT_NPROC, (self._tasks, self._tasks))
 
     def passed(self) -> str | None:
-        stats = {pid: processes.stat_fields(pid) for pid in processes.from_blocks()}
-        if sum(int(fields[17]) for fields in stats.values() if fields) > self._tasks - _GUEST_TASKS:
+        return self.exceeded()
+
+    def exceeded(self) -> str | None:
+        stats = _block_stats()
+        if self._has_too_many_tasks(stats):
             return "processes"
         room = self._memory - sum(map(_bytes_used, self._disks))
-        resident = {
-            pid: int(fields[21]) * resource.getpagesize() for pid, fields in stats.items() if fields
-        }
+        resident = {pid: int(fields[21]) * resource.getpagesize() for pid, fields in stats.items()}
         # Resident sizes count shared pages many times, but are far cheaper to read.
         if sum(resident.values()) > room and sum(map(_own_share, resident.items())) > room:
             return "memory"
@@ -96,6 +108,10 @@ class _Counter:
     def _read(self) -> int:
         words = [word for fd in self._fds for word in os.pread(fd, 4096, 0).split()]
         return int(words[words.index(self._key) + 1]) if self._key in words else 0
+
+
+def _block_stats() -> dict[int, list[bytes]]:
+    return {pid: stat for pid in processes.from_blocks() if (stat := processes.stat_fields(pid))}
 
 
 def _bytes_used(disk: str) -> int:

@@ -47,12 +47,12 @@ class Loop:
         while True:
             timer = min(self._timers, key=lambda timer: timer.due, default=None)
             wait = None if timer is None else min(timer.due - time.monotonic(), 3600)
-            if timer is not None and wait is not None and wait <= 0:
-                timer.cancel()
-                timer.action()
-                continue
+            # Descriptors come first: a slow timer that is always due must not shut them out.
             for key, events in self._selector.select(wait):
                 key.data(events)
+            if timer and timer.is_pending and timer.due <= time.monotonic():
+                timer.cancel()
+                timer.action()
 
 
 def wake_on_child_exit() -> int:

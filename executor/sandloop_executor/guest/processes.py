@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import resource
 import signal
 import sys
 import time
@@ -19,11 +20,14 @@ libc = ctypes.CDLL(None)
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
+_RESOURCES = range(resource.RLIMIT_AS + 1)
+_HARMLESS_SIGNALS = 1 << signal.SIGCHLD - 1 | 1 << signal.SIGCONT - 1
 
 
 def take_charge() -> None:
     """Adopt orphans, and keep blocks out of this process's memory and descriptors."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if LINUX:
         libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
         libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -57,6 +61,26 @@ def stat_fields(pid: int) -> list[bytes]:
             return file.read().rpartition(b")")[2].split()
     except OSError:
         return []
+
+
+def resource_limits(pid: int = 0) -> list[tuple[int, int]]:
+    """Any process can lower these for any other of the same user, and there is no way back."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return [resource.prlimit(pid, kind) for kind in _RESOURCES]
+    return []
+
+
+def is_struck(pid: int) -> bool:
+    """Whether a process is dead or stopped, or will be when it next gets to run."""
+    try:
+        with open(f"/proc/{pid}/status", "rb", buffering=0) as file:
+            status = file.read(4096)
+    except OSError:
+        return LINUX
+    pending = status.partition(b"\nShdPnd:\t")[2][:16] or b"0"
+    state = status.partition(b"\nState:\t")[2][:1]
+    return state in (b"Z", b"T") or bool(int(pending, 16) & ~_HARMLESS_SIGNALS)
 
 
 def from_blocks() -> set[int]:

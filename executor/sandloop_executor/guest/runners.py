@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _SUFFIXES = {"python": "py", "sh": "sh", "javascript": "js"}
 _KILLED = 128 + signal.SIGKILL
 _INTERRUPT_GRACE = 0.35
+_TIME_TO_RECOVER = 3
+"""For a kernel that has taken its interrupt, and so is worth waiting for."""
 
 
 class Script:
@@ -33,7 +35,7 @@ class Script:
         on_end: Callable[[int], None],
     ) -> None:
         self._spared, self._on_end = spared, on_end
-        self._ended = False
+        self._ended = self._finished = False
         language, code = request["language"], request["code"]
         self._path = _save(folder, _SUFFIXES[language], code)
         job = {"language": language, "path": self._path, "code": None if self._path else code}
@@ -48,8 +50,9 @@ class Script:
         if pid and not processes.LINUX:
             processes.send(-pid, signal.SIGKILL)
         self.spare.kill()
-        # The main process is doomed, and waiting for its memory to be freed would gain nothing.
-        processes.end_blocks(self._spared | {pid or 0})
+        # Waiting for the memory of a script that finished alone to be freed would gain nothing.
+        if not self._finished or processes.from_blocks() - self._spared - {pid}:
+            processes.end_blocks(self._spared)
         self.spare.drain_output()
         self.spare.close()
         if self._path:
@@ -58,6 +61,7 @@ class Script:
 
     def _on_report(self, report: Message) -> None:
         if "pid" not in report:
+            self._finished = True
             self._end(report["finished"] if "finished" in report else report["exited"])
 
     def _end(self, code: int) -> None:
@@ -86,6 +90,7 @@ class Kernel:
     def __init__(self, server: ForkServer, scratch: str) -> None:
         self.driver: int | None = None
         self.on_ready: Callable[[], None] = lambda: None
+        self.on_interrupted: Callable[[], None] = lambda: None
         self.on_end: Callable[[int], None] = lambda code: None
         """Gets the exit code of a cell, or of the kernel if that dies."""
         self.spare: Spare = server.start({"language": "kernel", "sockets": f"{scratch}/kernel"})
@@ -95,6 +100,10 @@ class Kernel:
     def alive(self) -> bool:
         return not self.spare.lost
 
+    @property
+    def is_starting(self) -> bool:
+        return self.alive and self.driver is None
+
     def kill(self) -> None:
         self.spare.kill()
         self.spare.report({"exited": _KILLED})
@@ -103,6 +112,8 @@ class Kernel:
         if "driver" in report:
             self.driver = report["driver"]
             self.on_ready()
+        elif "interrupted" in report:
+            self.on_interrupted()
         elif "pid" not in report:
             self.on_end(report["finished"] if "finished" in report else report["exited"])
 
@@ -121,6 +132,7 @@ class Cell:
         self.spare.send({"code": request["code"]})
 
     def stop(self) -> None:
+        self._kernel.on_interrupted = self._allow_recovery
         self._interrupt()
         # The kernel ignores an interrupt that comes before it has begun the cell.
         self._timers.append(self._loop.after(_INTERRUPT_GRACE / 2, self._interrupt))
@@ -130,10 +142,18 @@ class Cell:
         self.spare.signal(signal.SIGINT)
         processes.end_blocks(self._earlier)
 
-    def clean_up(self) -> None:
-        self._kernel.on_end = lambda code: None
+    def _allow_recovery(self) -> None:
+        self._cancel_timers()
+        self._timers.append(self._loop.after(_TIME_TO_RECOVER, self._kernel.kill))
+
+    def _cancel_timers(self) -> None:
+        self._kernel.on_interrupted = lambda: None
         for timer in self._timers:
             timer.cancel()
+
+    def clean_up(self) -> None:
+        self._kernel.on_end = lambda code: None
+        self._cancel_timers()
         if self._timers:
             processes.end_blocks(self._earlier)
         if not self._kernel.alive:

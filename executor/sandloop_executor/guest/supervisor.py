@@ -98,6 +98,7 @@ class Supervisor:
     def _start(self, settings: Message) -> None:
         self._environment = environment = Environment(settings)
         self._limits = limits_for(settings)
+        self._resource_limits = processes.resource_limits()
         self._files = Files(os.getcwd(), self._send)
         direct = settings["direct"]
         self._relay = None if direct is None else Relay(self._loop, self._send, direct)
@@ -187,15 +188,16 @@ class Supervisor:
         self._keep_sending()
         self._timers.append(self._loop.after(timeout, lambda: self._stop("timeout")))
         self._check_limits_soon()
-        if reason := self._stopped_by:  # Cancelled while the kernel was starting.
-            self._stopped_by = None
-            self._stop(reason)
 
     def _stop(self, reason: str) -> None:
         if self._stopped_by is None:
             self._stopped_by = reason
             if self._block:
                 self._block.stop()
+            elif self._kernel and self._kernel.is_starting:
+                self._kernel.on_end = lambda code: None
+                self._end_kernel()
+                self._report_exit(0, reason)
 
     def _check_limits_soon(self) -> None:
         self._timers.append(self._loop.after(_LIMIT_CHECK_INTERVAL, self._check_limits))
@@ -203,12 +205,20 @@ class Supervisor:
     def _check_limits(self) -> None:
         self._timers = [timer for timer in self._timers if timer.is_pending]
         self._check_limits_soon()
-        if limit := self._limits.passed():
-            if self._block:
-                self._stop(limit)
-            elif self._kernel:
-                self._kernel.kill()
-                processes.end_blocks()
+        limit = self._limits.passed()
+        if limit and self._block:
+            self._stop(limit)
+            # An interrupt frees nothing, and where only a watchdog holds it, memory still grows.
+            if isinstance(self._block, Cell) and self._limits.exceeded() == "memory":
+                self._end_kernel()
+        elif limit:
+            self._end_kernel()
+
+    def _end_kernel(self) -> None:
+        if self._kernel:
+            self._kernel.kill()
+            processes.end_blocks()
+            self._reap()
 
     def _finish(self, exit_code: int) -> None:
         assert self._block
@@ -218,11 +228,22 @@ class Supervisor:
         filled = self._limits.full_disks() - self._full_before
         block.clean_up()
         self._reap()
+        if processes.resource_limits() != self._resource_limits:
+            sys.exit("A block lowered the guest's own limits.")
+        if self._kernel_id():
+            # Left as it is, the kernel would fail the next block for what this one did.
+            struck = isinstance(block, Script) and processes.is_struck(self._kernel_id())
+            if struck or (cause and self._limits.exceeded()):
+                self._end_kernel()
         if self._relay and not self._kernel:
             self._relay.drop_all()
-        cause = cause or ("disk" if filled else "")
+        self._report_exit(exit_code, cause or ("disk" if filled else ""))
+
+    def _report_exit(self, exit_code: int, cause: str) -> None:
         self._send(wire.message("exited", code=exit_code, cause=cause, kernel=self._kernel_id()))
         self._send_changes()
+        for server in (self._bare, self._warm):
+            server.stop_if_harmed(self._resource_limits)
         self._idle()
 
     def _kernel_id(self) -> int:
