@@ -25,6 +25,10 @@ No model is configured. Choose one of these:
 or set OPENAI_MODEL (with OPENAI_BASE_URL and OPENAI_API_KEY), or OAI_CONFIG_LIST."""
 
 
+class NoModelError(ConfigurationError):
+    """No argument and no variable names a model."""
+
+
 @dataclass(frozen=True, slots=True)
 class HostedModel:
     """A model on a server that is already running. `options` are the client's."""
@@ -67,7 +71,7 @@ def choose_model(
     elif named := model or os.environ.get("OPENAI_MODEL"):
         entry = Entry(model=named)
     else:
-        raise ConfigurationError(_NO_MODEL)
+        raise NoModelError(_NO_MODEL)
 
     if _is_local(entry.model):
         return _local(entry, base_url)

@@ -1,0 +1,19 @@
+"""The `sandloop` command. Each subcommand imports what it needs only when it runs."""
+
+import typer
+
+from . import doctor, image, run
+
+app = typer.Typer(
+    help="A model writes code, a sandbox runs it, and the loop ends when the result is checked.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(doctor.doctor)
+app.add_typer(image.app, name="image")
+
+
+def main() -> None:
+    app(prog_name="sandloop")

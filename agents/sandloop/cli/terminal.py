@@ -1,0 +1,78 @@
+"""The screen: lines that stay, and below them a region for what is still happening."""
+
+import re
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from sandloop_executor.progress import Progress
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: object) -> str:
+    """Text from a model, a sandbox or a file name, with nothing that a terminal would act on."""
+    lines = _COLOUR.sub("", str(text)).replace("\r\n", "\n")
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", lines)
+
+
+class Terminal:
+    def __init__(self, stderr: bool = False) -> None:
+        self.console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+        self._jobs: dict[str, tuple[Spinner, Progress]] = {}
+        self._activity: RenderableType | None = None
+        self._live = Live(
+            console=self.console, get_renderable=self._render, transient=True, refresh_per_second=12
+        )
+
+    def __enter__(self) -> Self:
+        if self.console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self.console.is_terminal:
+            self._live.stop()
+
+    def line(self, *parts: str | tuple[str, str]) -> None:
+        """Print one line of plain or styled parts. Paths in it are never broken to fit."""
+        safe = (inert(it) if isinstance(it, str) else (inert(it[0]), it[1]) for it in parts)
+        self.console.print(Text.assemble(*safe), soft_wrap=True)
+
+    def error(self, error: Exception) -> None:
+        self._jobs.clear()
+        self.show_activity(None)
+        self._live.stop()
+        message = Text.assemble(("error: ", "bold red"), inert(error))
+        Console(stderr=True).print(message, soft_wrap=True)
+
+    def show_activity(self, activity: RenderableType | None) -> None:
+        """Replace the live region. It is not shown at all in a pipe or a log."""
+        self._activity = activity
+
+    def show_progress(self, progress: Progress) -> None:
+        if progress.done:
+            if self._jobs.pop(progress.job, None):
+                self.line((f"{progress.job}: done", "dim"))
+            return
+        if progress.job not in self._jobs and not self.console.is_terminal:
+            self.line(f"{progress.job} ...")
+        spinner = self._jobs[progress.job][0] if progress.job in self._jobs else Spinner("dots")
+        self._jobs[progress.job] = spinner, progress
+
+    def _render(self) -> RenderableType:
+        jobs = Table.grid(padding=(0, 1))
+        for spinner, progress in list(self._jobs.values()):
+            bar = "" if progress.fraction is None else ProgressBar(1, progress.fraction, width=20)
+            detail = Text(inert(progress.detail), "dim", no_wrap=True, overflow="ellipsis")
+            detail.truncate(
+                max(self.console.width - len(progress.job) - 26, 1), overflow="ellipsis"
+            )
+            jobs.add_row(spinner, Text(inert(progress.job), no_wrap=True), bar, detail)
+        return Group(jobs) if self._jobs else self._activity or Group()

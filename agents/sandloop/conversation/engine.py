@@ -1,0 +1,58 @@
+"""The loop that every task, chat and team runs on."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sandloop_executor.errors import ConfigurationError
+
+from ..events import Emit, StopMessage, TextMessage, TurnStartedEvent
+
+
+class Participant(Protocol):
+    name: str
+
+    async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> TextMessage:
+        """Take a turn. `messages` are what the others have said since this one's last."""
+
+
+SpeakerRule = Callable[[Sequence[Participant], Sequence[TextMessage]], Awaitable[Participant]]
+"""Picks who speaks next, given the participants and all that has been said."""
+
+TerminationCondition = Callable[[Sequence[TextMessage]], Awaitable[StopMessage | None]]
+"""Sees each message once, as it is added."""
+
+
+@dataclass(frozen=True, slots=True)
+class TaskResult:
+    """The messages of one run, its task included."""
+
+    messages: list[TextMessage]
+    stop_reason: str | None = None
+
+
+class Conversation:
+    """A thread of messages. Each `run` carries on where the last one stopped."""
+
+    def __init__(self, participants: Sequence[Participant], next_speaker: SpeakerRule) -> None:
+        self.participants = participants
+        self.thread: list[TextMessage] = []
+        self._next_speaker = next_speaker
+        self._heard = {participant.name: 0 for participant in participants}
+        if len(self._heard) != len(participants) or not participants:
+            raise ConfigurationError("A conversation needs participants, each with its own name.")
+
+    async def run(
+        self, task: Sequence[TextMessage], until: TerminationCondition, emit: Emit
+    ) -> TaskResult:
+        first, new = len(self.thread), task
+        while True:
+            self.thread += new
+            for message in new:
+                emit(message)
+            if stop := await until(new):
+                return TaskResult(self.thread[first:], stop.content)
+            speaker = await self._next_speaker(self.participants, self.thread)
+            emit(TurnStartedEvent(source=speaker.name))
+            new = [await speaker.respond(self.thread[self._heard[speaker.name] :], emit)]
+            self._heard[speaker.name] = len(self.thread) + 1

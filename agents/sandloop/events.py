@@ -1,0 +1,88 @@
+"""Everything that a run yields. The terminal and every other consumer read this one stream.
+
+Messages are what participants say to each other. The other events are for whoever is watching.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel, computed_field
+
+from sandloop_executor.progress import Progress
+from sandloop_executor.result import ExecutionResult
+
+from .code_blocks import CodeBlock
+from .models import Usage
+
+
+class Event(BaseModel, frozen=True):
+    source: str
+    """The name of the participant that it comes from, or `user`, or `sandloop`."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def type(self) -> str:
+        """The class's name, which tags the event's JSON form."""
+        return self.__class__.__name__
+
+    def dump(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+Emit = Callable[[Event], None]
+"""Takes an event, from any thread, without waiting."""
+
+
+class TextMessage(Event, frozen=True):
+    content: str
+    models_usage: Usage | None = None
+
+
+class ModelReply(TextMessage, frozen=True):
+    finish_reason: str = "stop"
+
+    @property
+    def is_whole(self) -> bool:
+        return self.finish_reason not in ("length", "content_filter") and bool(self.content.strip())
+
+
+class ExecutionReport(TextMessage, frozen=True):
+    """What came of the code in a reply. `content` is the same, told briefly for a model."""
+
+    results: list[ExecutionResult]
+    problem: str | None = None
+    """One line on what is wrong. The same fault gives the same line."""
+
+
+class StopMessage(TextMessage, frozen=True):
+    """A termination condition's word that the conversation is over, and why."""
+
+
+class TurnStartedEvent(Event, frozen=True):
+    pass
+
+
+class ModelClientStreamingChunkEvent(Event, frozen=True):
+    content: str
+
+
+class CodeStartedEvent(Event, frozen=True):
+    block: CodeBlock
+
+
+class CodeOutputEvent(Event, frozen=True):
+    content: str
+
+
+class CodeExecutionEvent(Event, frozen=True):
+    result: ExecutionResult
+
+
+class ProgressEvent(Event, frozen=True):
+    progress: Progress
+
+
+class NoticeEvent(Event, frozen=True):
+    """Something that the user should know, and that belongs to no message."""
+
+    content: str
