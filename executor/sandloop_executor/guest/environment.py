@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import site
 import sys
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .wire import Message
 
+_VERSION = "{}.{}".format(*sys.version_info)
 _PIP = '#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n'
 
 
@@ -19,7 +21,7 @@ def platform() -> Message:
         libc = os.confstr("CS_GNU_LIBC_VERSION") or "musl"
     except (ValueError, OSError):
         libc = "musl"
-    return {"python": "{}.{}".format(*sys.version_info), "machine": os.uname()[4], "libc": libc}
+    return {"python": "{}.{}.{}".format(*sys.version_info), "machine": os.uname()[4], "libc": libc}
 
 
 def inventory() -> Message:
@@ -27,7 +29,7 @@ def inventory() -> Message:
     folders = filter(os.path.isdir, sys.path)
     names = [name for folder in folders for name in os.listdir(folder) if name.endswith("-info")]
     return {
-        "python": platform()["python"],
+        "python": _VERSION,
         "packages": sorted({name.split("-")[0].lower() for name in names}),
         "node": any(os.access(f"{folder}/node", os.X_OK) for folder in os.get_exec_path()),
     }
@@ -74,20 +76,35 @@ class Environment:
     def _add_writable_packages(self) -> None:
         """Lay a virtual environment over the read-only one, and move this interpreter into it."""
         prefix = f"{self.scratch}/venv"
-        packages = f"venv/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
+        packages = f"venv/lib/python{_VERSION}/site-packages"
         beneath = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
         python = os.path.realpath(sys.executable)
         self._write("venv/pyvenv.cfg", f"home = {os.path.dirname(python)}\n")
-        self._write(f"{packages}/_beneath.pth", "\n".join(beneath))
-        for suffix in ("", "3"):
+        # A plain path would leave out what the `.pth` files beneath add.
+        lines = (f"import site; site.addsitedir({path!r})\n" for path in beneath)
+        self._write(f"{packages}/_beneath.pth", "".join(lines))
+        os.symlink("lib", f"{prefix}/lib64")
+        self._adopt_commands(f"{prefix}/bin/python")
+        for suffix in ("", "3", _VERSION):
             os.chmod(self._write(f"venv/bin/pip{suffix}", _PIP), 0o755)
             os.symlink(python, f"{prefix}/bin/python{suffix}")
         self._installed = f"{self.scratch}/{packages}"
         self.packages_changed()
         sys.path.insert(sys.path.index(beneath[0]) if beneath else len(sys.path), self._installed)
-        sys.prefix = sys.exec_prefix = prefix
+        sys.prefix = sys.exec_prefix = os.environ["VIRTUAL_ENV"] = prefix
+        site.PREFIXES.insert(0, prefix)
         sys.executable = f"{prefix}/bin/python"
-        os.environ["PATH"] = f"{prefix}/bin:{os.environ['PATH']}"
+        os.environ["PATH"] = os.pathsep.join([f"{prefix}/bin", *os.get_exec_path()])
+
+    def _adopt_commands(self, python: str) -> None:
+        """`pytest` and its like name their interpreter, which would not see what is installed."""
+        folder = os.path.dirname(sys.executable)
+        shebang = os.fsencode(f"#!{folder}/python")
+        for name in os.listdir(folder):
+            with suppress(OSError, UnicodeError), open(f"{folder}/{name}", "rb") as command:
+                if command.read(len(shebang)) == shebang and not name.startswith("python"):
+                    body = command.read().decode().partition("\n")[2]
+                    os.chmod(self._write(f"venv/bin/{name}", f"#!{python}\n{body}"), 0o755)
 
     def _write(self, name: str, text: str) -> str:
         path = f"{self.scratch}/{name}"

@@ -7,9 +7,12 @@ import os
 import selectors
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 
 from . import wire
 from .loop import Loop, Stream
+
+_LINGER = 5
 
 
 class Relay:
@@ -17,6 +20,7 @@ class Relay:
         """`direct` lists the hosts that mean the sandbox itself, and so bypass the proxy."""
         self._loop, self._send = loop, send
         self._connections: dict[int, _Connection] = {}
+        self._hung_up: dict[int, _Connection] = {}
         self._channels = itertools.count(wire.FIRST_CONNECTION)
         self._listener = socket.socket()
         self._listener.bind((b"127.0.0.1", 0))  # As text it would import the IDNA codec.
@@ -37,38 +41,45 @@ class Relay:
 
     def _listen(self) -> None:
         """Connections past the limit wait in the listener's queue."""
-        has_room = len(self._connections) < wire.MAX_CONNECTIONS
+        has_room = len(self._connections) < wire.MAX_CONNECTIONS or bool(self._hung_up)
         self._loop.watch(self._listener.fileno(), selectors.EVENT_READ * has_room, self._accept)
 
     def _accept(self, events: int) -> None:
+        if len(self._connections) >= wire.MAX_CONNECTIONS and self._hung_up:
+            # A client that gave up on a silent server looks just like one that has only finished
+            # sending. So it keeps its place until another needs it.
+            next(iter(self._hung_up.values())).close()
         try:
             client, _ = self._listener.accept()
         except OSError:
             return
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         channel = next(self._channels)
-        stream = Stream(self._loop, client.detach())
-        self._connections[channel] = _Connection(stream, channel, self._send, self._closed)
+        connection = _Connection(self._loop, client.detach(), channel, self._send)
+        connection.on_hang_up, connection.on_closed = self._note_hang_up, self._forget
+        self._connections[channel] = connection
         self._listen()
 
-    def _closed(self, channel: int) -> None:
+    def _note_hang_up(self, channel: int) -> None:
+        self._hung_up[channel] = self._connections[channel]
+        self._listen()
+
+    def _forget(self, channel: int) -> None:
         del self._connections[channel]
+        self._hung_up.pop(channel, None)
         self._listen()
 
 
 class _Connection:
-    def __init__(
-        self,
-        stream: Stream,
-        channel: int,
-        send: Callable[[bytes], None],
-        on_closed: Callable[[int], None],
-    ) -> None:
-        self._stream, self._channel, self._send, self._on_closed = stream, channel, send, on_closed
+    def __init__(self, loop: Loop, fd: int, channel: int, send: Callable[[bytes], None]) -> None:
+        self.on_hang_up: Callable[[int], None] = lambda channel: None
+        self.on_closed: Callable[[int], None] = lambda channel: None
+        self._loop, self._fd, self._channel, self._send = loop, fd, channel, send
         self._credit = wire.WINDOW
         self._ending = False
         send(wire.frame(wire.OPEN, channel))
-        stream.on_data, stream.on_sent, stream.on_broken = self._forward, self._sent, self.close
+        self._stream = stream = Stream(loop, fd, self._forward)
+        stream.on_sent, stream.on_broken = self._sent, self.close
         stream.allow(self._credit)
 
     def receive(self, kind: int, payload: bytes) -> None:
@@ -83,16 +94,42 @@ class _Connection:
 
     def close(self) -> None:
         self._stream.close()
+        self._release()
+
+    def _release(self) -> None:
         self._send(wire.frame(wire.CLOSE, self._channel))
-        self._on_closed(self._channel)
+        self.on_closed(self._channel)
 
     def _forward(self, data: bytes) -> None:
         self._credit -= len(data)
         self._stream.allow(self._credit)
         self._send(wire.frame(wire.DATA if data else wire.END, self._channel, data))
+        if not data:
+            self.on_hang_up(self._channel)
 
     def _sent(self, size: int) -> None:
         if not self._ending:
             self._send(wire.credit(self._channel, size))
         elif not self._stream.backlog:
-            self.close()
+            self._release()
+            self._linger()
+
+    def _linger(self) -> None:
+        """Closing on a client that is still sending would reset it before it had read the reply."""
+        stream = self._stream
+        if stream.on_data is None:
+            stream.close()
+            return
+        client = socket.socket(fileno=self._fd)
+        with suppress(OSError):
+            client.shutdown(socket.SHUT_WR)
+        client.detach()
+        deadline = self._loop.after(_LINGER, stream.close)
+
+        def discard(data: bytes) -> None:
+            if not data:
+                deadline.cancel()
+                stream.close()
+
+        stream.on_data = discard
+        stream.allow(wire.CHUNK)

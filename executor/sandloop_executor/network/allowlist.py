@@ -16,18 +16,21 @@ PRESETS = {
         "query1.finance.yahoo.com:443",
         "query2.finance.yahoo.com:443",
         "finance.yahoo.com:443",
+        "streamer.finance.yahoo.com:443",
         "guce.yahoo.com:443",
         "consent.yahoo.com:443",
     ),
 }
 
 _WEB_PORTS = (80, 443)
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_OWN_NAMES = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _HOST_AND_PORT = re.compile(
-    r"(?:\[(?P<bracketed>[^\]]+)\]|(?P<plain>[^:]+))(?::(?P<port>[0-9]{1,5}))?"
+    r"(?:\[(?P<bracketed>[^\]:]*:[^\]]+)\]|(?P<plain>[^:]+))(?::(?P<port>[0-9]{1,5}))?"
 )
 _NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?!0x|[0-9]+$)[a-z0-9_-]{1,63}")
 """A last label that is a number is an address in disguise, such as `0x7f.1` or `2130706433`."""
+_AMBIGUOUS = frozenset("\u00df\u1e9e\u03c2\u200c\u200d")
+"""Sharp s, final sigma and the joiners: Python's IDNA and browsers' take them to other domains."""
 
 _GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
@@ -57,8 +60,9 @@ class Target:
         return _address(self.host)
 
     def as_entry(self) -> str:
-        """The narrowest entry of `allow` that lets this through."""
-        return self.authority.rpartition(":")[0] if self.port in _WEB_PORTS else self.authority
+        """The shortest entry of `allow` that lets this through."""
+        needs_port = self.port not in _WEB_PORTS or _looks_like_a_preset(self.host)
+        return self.authority if needs_port else self.authority.rpartition(":")[0]
 
     def suggestion(self) -> str:
         """The entry that a user would want: a preset where one holds this host."""
@@ -68,7 +72,9 @@ class Target:
 
 class AllowList:
     def __init__(self, entries: Iterable[str]) -> None:
-        self.entries = (entries,) if isinstance(entries, str) else tuple(entries)
+        """Raises ConfigurationError, naming the entry at fault."""
+        is_one = isinstance(entries, str | bytes) or not isinstance(entries, Iterable)
+        self.entries = tuple(map(_text, [entries] if is_one else entries))
         self.public = PUBLIC in self.entries
         self._exact: set[Target] = set()
         self._below: set[Target] = set()
@@ -109,21 +115,18 @@ class AllowList:
     def not_proxied(self) -> str:
         """For `no_proxy`: loopback means the sandbox itself, unless the host's own is listed."""
         listed = {target.host for target in self._exact}
-        return ",".join(host for host in _LOOPBACK if host not in listed)
+        return ",".join(host for host in _OWN_NAMES if host not in listed)
 
     def _add(self, entry: str) -> None:
+        is_wildcard = entry.startswith("*.")
         try:
-            is_wildcard = entry.startswith("*.")
-            host, port = _split(entry.removeprefix("*.").strip())
+            host, port = _split(entry.removeprefix("*."))
             host = _canonical(host)
-            if is_wildcard and _address(host):
-                raise ValueError(entry)
-        except (ValueError, AttributeError):
-            raise ConfigurationError(
-                f"`allow` cannot take {entry!r}. Give a host (api.example.com, *.example.com, "
-                f"example.com:8080) or one of: {', '.join([*PRESETS, PUBLIC])}."
-            ) from None
-        if "." not in host and ":" not in host and port is None and host != "localhost":
+        except ValueError:
+            raise _unusable(entry) from None
+        if is_wildcard and _address(host):
+            raise _unusable(entry)
+        if not is_wildcard and port is None and _looks_like_a_preset(host):
             raise ConfigurationError(
                 f"`allow` has no preset {entry!r}; there are: {', '.join([*PRESETS, PUBLIC])}. "
                 f"If it is a host, give its port too, as in {entry}:443."
@@ -143,6 +146,24 @@ def is_public(address: Address) -> bool:
     return address in _GLOBAL_UNICAST and address.is_global and not is_tunnel
 
 
+def _text(entry: object) -> str:
+    if not isinstance(entry, str):
+        raise _unusable(entry)
+    return entry.strip()
+
+
+def _unusable(entry: object) -> ConfigurationError:
+    return ConfigurationError(
+        f"`allow` cannot take {entry!r}. Give a host in ASCII with no scheme or path "
+        "(api.example.com, *.example.com, example.com:8080) or one of: "
+        f"{', '.join([*PRESETS, PUBLIC])}."
+    )
+
+
+def _looks_like_a_preset(host: str) -> bool:
+    return "." not in host and ":" not in host and host != "localhost"
+
+
 def _split(authority: str) -> tuple[str, int | None]:
     if authority.count(":") > 1 and _address(authority):
         return authority, None
@@ -156,7 +177,7 @@ def _canonical(host: str) -> str:
     name = (host if host.isascii() else host.encode("idna").decode()).lower().removesuffix(".")
     if address := _address(name):
         return str(address)
-    if len(name) > 253 or not _NAME.fullmatch(name):
+    if len(name) > 253 or not _NAME.fullmatch(name) or not _AMBIGUOUS.isdisjoint(host):
         raise ValueError(host)
     return name
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from pathlib import Path
 
 from ..errors import ConfigurationError
@@ -11,10 +12,13 @@ _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIF
 
 
 def host_certificates() -> str:
-    """The certificates in the bundles that the host's variables name, and none of their keys."""
+    """The certificates, and none of the keys, in the host's named bundles or else the system's."""
+    bundles = {path: name for name in _VARIABLES if (path := os.environ.get(name))}
+    if not bundles and (system := ssl.get_default_verify_paths().cafile):
+        bundles = {system: "OpenSSL's default"}
     found: dict[str, None] = {}
-    for path, name in {os.environ.get(name): name for name in _VARIABLES}.items():
-        if path and not os.path.isdir(path):
+    for path, name in bundles.items():
+        if not os.path.isdir(path):
             try:
                 text = Path(path).read_text("ascii", errors="ignore")
             except OSError as error:

@@ -16,15 +16,20 @@ class Connection:
         self._readable, self._writable = asyncio.Event(), asyncio.Event()
 
     def receive(self, kind: int, payload: bytes) -> None:
+        """Raises ProtocolError if the guest breaks the rules that keep memory bounded."""
         if kind == wire.CREDIT:
-            self._credit = min(self._credit + int.from_bytes(payload[:4], "big"), wire.WINDOW)
+            self._credit += int.from_bytes(payload, "big")
+            if self._credit > wire.WINDOW:
+                raise ProtocolError("credit for more than was sent on a connection")
             self._writable.set()
-            return
-        self._received += payload
-        self._at_end = self._at_end or kind == wire.END
-        self._readable.set()
-        if len(self._received) > wire.WINDOW:
+        elif self._at_end:
+            raise ProtocolError("more on a connection after its end")
+        elif len(self._received) + len(payload) > wire.WINDOW:
             raise ProtocolError("more on a connection than it had credit for")
+        else:
+            self._received += payload
+            self._at_end = kind == wire.END
+            self._readable.set()
 
     async def read(self) -> bytes:
         """What has arrived, or `b""` at the end."""

@@ -1,162 +1,138 @@
 """The HTTP proxy that sandboxed code talks to. A connection carries one tunnel or one request."""
 
 import asyncio
-import re
-from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from contextlib import asynccontextmanager, suppress
 
 import h11
 
-from ..guest.wire import CHUNK
 from ..options import Settings
-from . import INDEX_HOST, packages
-from .allowlist import Target
-from .connection import Connection
-from .dial import Route, connect, route_to
+from . import INDEX_HOST
+from .http import Peer, Stream, destination, passed_on
+from .index import Index
 from .refusal import Refusal
+from .route import Route, route_to
+from .upstream import Upstream, connect
 
-_URL = re.compile(r"http://(?P<authority>[^/?#]+)(?P<path>[^#]*)", re.IGNORECASE)
-_NOT_PASSED_ON = {b"host", b"connection", b"proxy-connection", b"proxy-authorization", b"upgrade"}
+_TUNNEL_TIME = 30
 
 
-async def serve(
-    client: Connection,
-    settings: Settings,
-    platform: Mapping[str, Any],
-    note: Callable[[str, str | None], None],
-) -> None:
-    parser = h11.Connection(h11.SERVER)
-    try:
-        request = await _next_event(parser, client)
-        if not isinstance(request, h11.Request):
-            return
-        target, path = _destination(request)
-        if target.host == INDEX_HOST:
-            await packages.serve(path, client, settings.install, platform)
+class Proxy:
+    def __init__(
+        self,
+        settings: Settings,
+        platform: Mapping[str, object],
+        on_refusal: Callable[[Refusal], None],
+    ) -> None:
+        self._allow, self._on_refusal = settings.allow, on_refusal
+        self._index = Index(settings, platform)
+
+    async def serve(self, connection: Stream) -> None:
+        client = Peer(connection, h11.SERVER)
+        try:
+            if isinstance(request := await client.receive(), h11.Request):
+                await self._answer(client, request)
+        except Refusal as refusal:
+            self._on_refusal(refusal)
+            await client.send_error(refusal.status, refusal.reason)
+        except (h11.ProtocolError, OSError):
+            # Once the response has begun, only its early end can tell of a fault.
+            if client.awaits_response:
+                await client.send_error(400, "That is not an HTTP proxy request.")
+
+    async def _answer(self, client: Peer, request: h11.Request) -> None:
+        target, path = destination(request)
+        if request.method.upper() == b"TRACE":
+            # The host's proxy would echo the request, with the login that was added to it.
+            await client.send_error(405, "TRACE is not passed on.")
+        elif target.host == INDEX_HOST:
+            await self._index.serve(client, path)
         elif request.method == b"CONNECT":
-            await _tunnel(client, parser, target, await route_to(target, "https", settings.allow))
+            await _tunnel(client, await route_to(target, "https", self._allow))
         else:
-            route = await route_to(target, "http", settings.allow)
-            await _forward(client, parser, request, target, path, route)
-    except h11.ProtocolError:
-        await _answer(client, 400, "That is not an HTTP proxy request.")
-    except Refusal as refusal:
-        if refusal.status != 404:
-            note(refusal.note, refusal.host)
-        await _answer(client, refusal.status, refusal.note)
+            await _forward(client, request, path, await route_to(target, "http", self._allow))
 
 
-def _destination(request: h11.Request) -> tuple[Target, str]:
-    asked = request.target.decode()
-    with suppress(ValueError):
-        if request.method == b"CONNECT":
-            return Target.parse(asked, 443), ""
-        if url := _URL.fullmatch(asked):
-            return Target.parse(url["authority"], 80), "/" + url["path"].removeprefix("/")
-    raise h11.RemoteProtocolError("no valid host")
-
-
-async def _tunnel(client: Connection, parser: h11.Connection, target: Target, route: Route) -> None:
-    reader, writer = await _connect(target, route)
-    with closing(writer):
+async def _tunnel(client: Peer, route: Route) -> None:
+    async with connect(route) as upstream:
+        server = Peer(upstream, h11.CLIENT)
         if route.proxy:
-            await _ask_proxy_for_tunnel(reader, writer, target, route)
-        await client.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+            stop = route.stops[0].authority.encode()
+            headers = [(b"Host", stop), *route.proxy.headers]
+            async with _blaming("The host's proxy"), asyncio.timeout(_TUNNEL_TIME):
+                await server.send(h11.Request(method="CONNECT", target=stop, headers=headers))
+                response = await server.receive()
+            if not isinstance(response, h11.Response) or response.status_code != 200:
+                raise _refused_by_proxy(getattr(response, "status_code", 0), route)
+        await client.send(h11.Response(status_code=200, reason="Connected", headers=[]))
 
         async def upload() -> None:
-            writer.write(parser.trailing_data[0])
-            while data := await client.read():
-                writer.write(data)
-                await writer.drain()
-            if writer.can_write_eof():
-                writer.write_eof()
+            await _copy(client, server)
+            upstream.end()
 
-        await _download_during(upload, reader, client)
+        async with _uploading(upload(), upstream):
+            await _copy(server, client)
 
 
-async def _ask_proxy_for_tunnel(
-    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, target: Target, route: Route
-) -> None:
-    stop = route.stops[0].authority
-    headers = [("Host", stop), *route.proxy_headers()]
-    request = h11.Request(method="CONNECT", target=stop, headers=headers)
-    writer.write(h11.Connection(h11.CLIENT).send(request) or b"")
+async def _forward(client: Peer, request: h11.Request, path: str, route: Route) -> None:
+    """Only this request is passed on, so nothing behind it can ride along to another host."""
+    headers = [(b"Host", route.target.authority.removesuffix(":80").encode()), *passed_on(request)]
+    if route.proxy:
+        path = f"http://{route.stops[0].authority.removesuffix(':80')}{path}"
+        headers += route.proxy.headers
+    async with connect(route) as upstream:
+        server = Peer(upstream, h11.CLIENT)
+        async with _blaming(route.target.as_entry()):
+            await server.send(h11.Request(method=request.method, target=path, headers=headers))
+        async with _uploading(client.pass_body_to(server), upstream):
+            async with _blaming(route.target.as_entry()):
+                while not isinstance(response := await server.receive(), h11.Response):
+                    await client.send(response)  # Such as 100 Continue.
+            status, reason = response.status_code, response.reason
+            if route.proxy and status == 407:
+                raise _refused_by_proxy(status, route)
+            headers = passed_on(response)
+            await client.send(h11.Response(status_code=status, reason=reason, headers=headers))
+            await server.pass_body_to(client)
+
+
+async def _copy(source: Peer, sink: Peer) -> None:
+    await sink.stream.write(source.unparsed)
+    while data := await source.stream.read():
+        await sink.stream.write(data)
+
+
+@asynccontextmanager
+async def _uploading(
+    upload: Coroutine[None, None, None], upstream: Upstream
+) -> AsyncIterator[None]:
+    """Both ways run at once, since a server may answer before it has read the request."""
+
+    def finished(task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and task.exception():
+            upstream.abort()  # The server would wait for the rest.
+
+    task = asyncio.create_task(upload)
+    task.add_done_callback(finished)
     try:
-        async with asyncio.timeout(30):
-            status = (await reader.readuntil(b"\r\n\r\n"))[9:12].decode(errors="replace")
-    except (OSError, EOFError, asyncio.LimitOverrunError):
-        status = "nothing"
-    if status != "200":
-        raise Refusal(502, f"The host's proxy answered {status} for {target.as_entry()}.")
-
-
-async def _forward(
-    client: Connection,
-    parser: h11.Connection,
-    request: h11.Request,
-    target: Target,
-    path: str,
-    route: Route,
-) -> None:
-    """The request is written anew, so nothing behind it can ride along to another host."""
-    headers: list[tuple[bytes, bytes] | tuple[str, str]] = [
-        ("Host", target.authority.removesuffix(":80")),
-        ("Connection", "close"),
-        *route.proxy_headers(),
-    ]
-    is_chunked = any(name == b"transfer-encoding" for name, _ in request.headers)
-    dropped = _NOT_PASSED_ON | ({b"content-length"} if is_chunked else set())
-    headers += [pair for pair in request.headers.raw_items() if pair[0].lower() not in dropped]
-    url = f"http://{route.stops[0].authority}{path}" if route.proxy else path
-    head = h11.Request(method=request.method, target=url, headers=headers)  # type: ignore[arg-type]
-    reader, writer = await _connect(target, route)
-
-    async def upload() -> None:
-        upstream = h11.Connection(h11.CLIENT)
-        event: object = head
-        while isinstance(event, h11.Request | h11.Data):
-            writer.write(upstream.send(event) or b"")
-            await writer.drain()
-            event = await _next_event(parser, client)
-        writer.write(upstream.send(h11.EndOfMessage()) or b"")
-
-    with closing(writer):
-        await _download_during(upload, reader, client)
-
-
-async def _download_during(
-    upload: Callable[[], Any], reader: asyncio.StreamReader, client: Connection
-) -> None:
-    uploading = asyncio.create_task(upload())
-    try:
-        with suppress(OSError):
-            while data := await reader.read(CHUNK):
-                await client.write(data)
+        yield
+    except Refusal:
+        if task.done() and isinstance(fault := task.exception(), h11.ProtocolError):
+            raise fault from None  # The server was silent because the request was broken.
+        raise
     finally:
-        uploading.cancel()
-        await asyncio.gather(uploading, return_exceptions=True)
+        task.cancel()
 
 
-async def _connect(
-    target: Target, route: Route
-) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    try:
-        return await connect(route)
-    except (OSError, ValueError) as error:
-        what = "The host's proxy" if route.proxy else target.as_entry()
-        cause = "it timed out" if isinstance(error, TimeoutError) else type(error).__name__
-        raise Refusal(502, f"{what} could not be reached: {cause}.") from None
+@asynccontextmanager
+async def _blaming(who: str) -> AsyncIterator[None]:
+    with suppress(h11.ProtocolError, OSError):
+        yield
+        return
+    raise Refusal(502, f"{who} gave no HTTP response.")
 
 
-async def _next_event(parser: h11.Connection, client: Connection) -> object:
-    while (event := parser.next_event()) is h11.NEED_DATA:
-        parser.receive_data(await client.read())
-    return event
-
-
-async def _answer(client: Connection, status: int, reason: str) -> None:
-    """Most clients show the status line of a failed tunnel and nothing else, so it says it all."""
-    text = " ".join(reason.split()).encode("ascii", "replace")
-    head = b"HTTP/1.1 %d %b\r\nContent-Length: %d\r\nConnection: close\r\n\r\n"
-    await client.write(head % (status, text, len(text)) + text)
+def _refused_by_proxy(status: int, route: Route) -> Refusal:
+    remedy = " Check the login in the host's proxy variables." if status == 407 else ""
+    host = route.target.as_entry()
+    return Refusal(502, f"The host's proxy answered {status} for {host}.{remedy}")

@@ -2,37 +2,33 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ..guest import wire
 from ..guest.wire import ProtocolError
 from ..options import Settings
 from .connection import Connection
+from .refusal import Refusals
 
-_MAX_NOTES = 10
-
-
-@dataclass(slots=True)
-class Refusals:
-    hosts: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+if TYPE_CHECKING:
+    from .proxy import Proxy
 
 
 class Tunnels:
     def __init__(self, settings: Settings, send: Callable[[bytes], None]) -> None:
-        self.platform: dict[str, Any] = {}
+        self.platform: dict[str, object] = {}
         """The guest's own word on which wheels it can run."""
         self._settings, self._send = settings, send
         self._open: dict[int, tuple[Connection, asyncio.Task[None]]] = {}
+        self._serving: set[asyncio.Task[None]] = set()
+        """Also the tasks of closed connections, until they have cleaned up."""
         self._refusals = Refusals()
 
     def receive(self, kind: int, channel: int, payload: bytes) -> None:
+        """Raises ProtocolError if the guest breaks the rules."""
         if kind == wire.OPEN and channel not in self._open:
-            if len(self._open) >= wire.MAX_CONNECTIONS:
-                raise ProtocolError("more connections than the limit")
-            connection = Connection(channel, self._send)
-            self._open[channel] = connection, asyncio.create_task(self._serve(connection))
+            self._accept(channel)
         elif kind in (wire.OPEN, wire.MESSAGE) or channel not in self._open:
             raise ProtocolError("a frame for no open connection")
         elif kind == wire.CLOSE:
@@ -46,21 +42,27 @@ class Tunnels:
         return refusals
 
     async def close(self) -> None:
-        tasks = [task for _, task in self._open.values()]
-        self._open.clear()
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        while self._open:
+            self._open.popitem()[1][1].cancel()
+        await asyncio.gather(*self._serving, return_exceptions=True)
+
+    def _accept(self, channel: int) -> None:
+        if len(self._open) >= wire.MAX_CONNECTIONS:
+            raise ProtocolError("more connections than the limit")
+        connection = Connection(channel, self._send)
+        task = asyncio.create_task(self._serve(connection))
+        self._open[channel] = connection, task
+        self._serving.add(task)
+        task.add_done_callback(self._serving.discard)
 
     async def _serve(self, connection: Connection) -> None:
-        from .proxy import serve  # Most sandboxes never connect, and need not load HTTP.
+        try:
+            await self._proxy.serve(connection)
+        finally:
+            connection.end()
 
-        await serve(connection, self._settings, self.platform, self._note)
-        connection.end()
+    @cached_property
+    def _proxy(self) -> "Proxy":
+        from .proxy import Proxy  # Most sandboxes never connect, and need not load HTTP.
 
-    def _note(self, note: str, host: str | None) -> None:
-        hosts, notes = self._refusals.hosts, self._refusals.notes
-        if host and host not in hosts and len(hosts) < _MAX_NOTES:
-            hosts.append(host)
-        if note not in notes and len(notes) < _MAX_NOTES:
-            notes.append(note)
+        return Proxy(self._settings, self.platform, lambda refusal: self._refusals.add(refusal))
