@@ -48,7 +48,7 @@ class Judge:
 
     def _after_reply(self, reply: ModelReply) -> Verdict | None:
         self.turns += 1
-        earlier, self._code = self._code, find_code(reply.content)
+        earlier, self._code = self._code, find_code(reply.content) if reply.is_whole else []
         if self._task.expect or not reply.is_whole or (self._last_run and self._last_run.problem):
             return None
         if not self._code:

@@ -14,8 +14,8 @@ from ...events import Emit, NoticeEvent
 
 _DRIVER = """
 import json, os
-folder = os.environ["SANDLOOP_WORK_DIR"]
-print("\\n" + json.dumps([look(os.path.join(folder, name)) for name in {names!r}]))
+paths = [os.path.join(os.environ["SANDLOOP_WORK_DIR"], name) for name in {names!r}]
+print("\\n" + json.dumps([look(path) for path in paths]))
 """
 
 

@@ -54,12 +54,14 @@ def is_empty(panel: Any) -> bool:
 
     edge = max(panel.shape) // 100 + 2
     inside = panel[edge:-edge, edge:-edge]
-    if not inside.size:
+    if min(inside.shape) < 3:
         return False
     face = numpy.median(inside.reshape(-1, 3), axis=0)
     ink = differs(inside, face)
     grey = ink & (numpy.ptp(inside, axis=2) < 2 * VISIBLE)
-    grid = (grey.mean(axis=1) > 0.3)[:, None] | (grey.mean(axis=0) > 0.3)
+    # Each rule is widened by a pixel, for its smoothed edges.
+    across, down = (numpy.convolve(grey.mean(axis) > 0.3, [1, 1, 1], "same") > 0 for axis in (1, 0))
+    grid = across[:, None] | down
     if numpy.ptp(face) >= 2 * VISIBLE or (ink & grid).mean() > 0.2:  # Filled, or bars in grey.
         return False
     rows, columns = numpy.nonzero(ink & ~(grid & grey))
@@ -92,5 +94,7 @@ def long_runs(ink: Any, length: int) -> Any:
 def spans(present: Any, least: int) -> list[slice]:
     import numpy
 
-    edges = numpy.flatnonzero(numpy.diff(present, prepend=False, append=False))
-    return [slice(start, end) for start, end in edges.reshape(-1, 2) if end - start > least]
+    at = numpy.flatnonzero(present)
+    # A grid in the colour of the page cuts the axes with gaps this narrow.
+    groups = numpy.split(at, numpy.flatnonzero(numpy.diff(at) > least // 10 + 2) + 1)
+    return [slice(group[0], group[-1] + 1) for group in groups if len(group) > least]

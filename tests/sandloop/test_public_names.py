@@ -1,0 +1,26 @@
+import subprocess
+import sys
+
+import pytest
+
+import sandloop
+
+
+@pytest.mark.parametrize("name", sandloop.__all__)
+def test_each_name_resolves(name):
+    assert getattr(sandloop, name).__name__ == name
+
+
+@pytest.mark.parametrize(
+    ("statement", "unwanted"),
+    [
+        ("from sandloop import Sandbox", {"docker", "openai", "pydantic", "rich"}),
+        ("from sandloop import AssistantAgent, solve", {"docker", "openai", "rich"}),
+        ("import sandloop.cli", {"asyncio", "docker", "openai", "pydantic"}),
+    ],
+)
+def test_importing_loads_no_sdk(statement, unwanted):
+    code = f"{statement}\nimport sys\nprint(*sys.modules)"
+    assert not unwanted & set(
+        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    )
