@@ -5,12 +5,13 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from docker import DockerClient
 
 from sandloop_executor.errors import ImageError
-from sandloop_executor.images.job import Job
+from sandloop_executor.images.job import POLL_SECONDS, Job
 from sandloop_executor.images.registry import PullError, is_present, pull
 
 PYTHON_BASE = "python:3.11-slim"
@@ -53,22 +54,23 @@ def _bootstrap(client: DockerClient, job: Job, why: str) -> None:
 
 
 def _run(command: list[str], job: Job, why: str) -> None:
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        start_new_session=True,
-    ) as process:
+    # A file and not a pipe: a tool whose reader has gone dies before it has undone its mounts.
+    with (
+        tempfile.NamedTemporaryFile() as output,
+        open(output.name, errors="replace") as log,
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+        ) as process,
+    ):
         try:
-            for line in job.follow(lambda: process.stdout or ()):
-                job.log(line)
-        except BaseException:
-            # The whole group, and politely: these tools have mounts to undo.
-            os.killpg(process.pid, signal.SIGTERM)
-            raise
+            while process.returncode is None:
+                job.raise_if_cancelled()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(POLL_SECONDS)
+                job.log(log.read())
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGTERM)
     if process.returncode:
         raise job.failure(
             f"{why}, and {command[0]} could not make a base instead:",

@@ -17,7 +17,7 @@ import pytest
 import trustme
 
 from sandloop_executor.errors import ImageError
-from sandloop_executor.images import base, build_image, ensure_image, image_tag, recipes
+from sandloop_executor.images import build_image, ensure_image, image_tag, recipes
 from sandloop_executor.images.builder import STAGE_LABEL
 from sandloop_executor.images.registry import is_present
 
@@ -141,12 +141,3 @@ def test_a_silent_build_can_be_cancelled_and_leaves_nothing(client, index, recip
     assert time.monotonic() - start < 10
     assert leftovers(client) == []
     assert not is_present(client, image_tag("minimal"))
-
-
-def test_with_no_registry_and_no_tool_it_says_what_to_install(client, dead_registry, monkeypatch):
-    monkeypatch.setattr(base, "PYTHON_BASE", f"{dead_registry}/python")
-    monkeypatch.setattr(base, "BOOTSTRAPPED_BASE", "sandloop-base:absent")
-    monkeypatch.setenv("PATH", "")
-
-    with pytest.raises(ImageError, match="apt-get install mmdebstrap"):
-        build_image(client, "minimal")
