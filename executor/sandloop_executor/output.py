@@ -4,6 +4,9 @@ import codecs
 
 from .guest.wire import STDERR, STDOUT
 
+_Decoder = codecs.getincrementaldecoder("utf-8")
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
 
 class Excerpt:
     """The first and the last `limit / 2` bytes of all that is added."""
@@ -22,17 +25,22 @@ class Excerpt:
             self._cut += excess
 
     def text(self) -> str:
-        cut = f"\n[... {self._cut:,} bytes of output cut ...]\n" if self._cut else ""
-        return (self._head + cut.encode() + self._tail).decode(errors="replace")
+        if not self._cut:
+            return (self._head + self._tail).decode(errors="replace")
+        # A character that the cut runs through is left out whole.
+        decoder = _Decoder("replace")
+        head = decoder.decode(self._head)
+        tail = self._tail[:3].lstrip(_CONTINUATION_BYTES) + self._tail[3:]
+        cut = self._cut + len(decoder.getstate()[0]) + len(self._tail) - len(tail)
+        return f"{head}\n[... {cut:,} bytes of output cut ...]\n{tail.decode(errors='replace')}"
 
 
 class Output:
     def __init__(self, limit: int) -> None:
         self.both, self.stdout, self.stderr = Excerpt(limit), Excerpt(limit), Excerpt(limit)
-        decoder = codecs.getincrementaldecoder("utf-8")
         self._streams = {
-            STDOUT: (self.stdout, decoder("replace")),
-            STDERR: (self.stderr, decoder("replace")),
+            STDOUT: (self.stdout, _Decoder("replace")),
+            STDERR: (self.stderr, _Decoder("replace")),
         }
 
     def add(self, channel: int, data: bytes, final: bool = False) -> str:

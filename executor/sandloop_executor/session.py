@@ -13,6 +13,7 @@ from typing import Self
 from . import parcel
 from .backends import Launch, Link, start_guest
 from .channel import Channel, Report
+from .deadlines import BlockClock, transfer
 from .delivery import Delivery
 from .diagnosis import Ending
 from .errors import SandboxError
@@ -29,10 +30,9 @@ from .workdir import WorkDir, bytes_to_send
 BREAKDOWNS = (ProtocolError, TimeoutError)
 
 _START_TIME = 60
-_GRACE = 5
-"""How long after a block's own limit the host stops believing that the guest will end it."""
-_TRANSFER_TIME = 30
-_SLOWEST_TRANSFER = 1 * MIB
+_INVENTORY_TIME = 30
+_MAX_LATE_OUTPUT = 8 * MIB
+"""More than all the pipes and sockets on the way can hold."""
 _MAX_BACKLOG = 2 * wire.MAX_CONNECTIONS * wire.WINDOW
 _LEAST_MEMORY_TO_WARM = 512 * MIB
 
@@ -50,7 +50,7 @@ class Session:
         self._kernel = 0
         self._mounted: dict[tuple[str, int, int], str] = {}
         self._offered: set[tuple[str, int, int]] = set()
-        self._deadline: asyncio.Timeout | None = None
+        self._clock: BlockClock | None = None
 
     @classmethod
     async def start(
@@ -102,12 +102,13 @@ class Session:
 
     async def push(self, frames: Iterable[bytes]) -> None:
         batch = bytearray()
-        for frame in frames:
-            batch += frame
-            if len(batch) >= wire.CHUNK:
-                self.link.write(bytes(batch))
-                batch.clear()
-                async with asyncio.timeout(_TRANSFER_TIME):
+        async with transfer() as progress:
+            for frame in frames:
+                batch += frame
+                progress(len(frame), steps=1)
+                if len(batch) >= wire.CHUNK:
+                    self.link.write(bytes(batch))
+                    batch.clear()
                     await self.link.drain()
         if batch:
             self.link.write(bytes(batch))
@@ -120,13 +121,15 @@ class Session:
         first = imports_before_warm(code) if language == "python" else None
         request = {"code": code, "language": language, "timeout": timeout, "imports_first": first}
         self.link.write(wire.message("run", **request))
-        async with asyncio.timeout(timeout + _GRACE) as self._deadline:
-            while not isinstance(item := await self._next(), Report):
-                channel, data = item
-                if channel not in (wire.STDOUT, wire.STDERR):
-                    raise ProtocolError("file data while a block was running")
-                await self._off_the_clock(on_data(channel, data))
-        self._deadline = None
+        late = {wire.STDOUT: bytearray(), wire.STDERR: bytearray()}
+        try:
+            async with BlockClock(timeout) as self._clock:
+                item = await self._pass_on_output(self._clock, on_data, late)
+        finally:
+            self._clock = None
+            for channel, data in late.items():
+                if data:
+                    await on_data(channel, bytes(data))
         self._expect("exited", item)
         ending.cause, ending.at = item.get("cause", str), time.perf_counter()
         ending.exit_code = item.get("code", int) % 256
@@ -135,8 +138,8 @@ class Session:
 
     def cancel(self) -> None:
         self.link.write(wire.message("cancel"))
-        if self._deadline and not self._deadline.expired() and (due := self._deadline.when()):
-            self._deadline.reschedule(min(due, asyncio.get_running_loop().time() + _GRACE))
+        if self._clock:
+            self._clock.stop_now()
 
     def ask_for(self, path: str) -> None:
         """Ask for a file that would not come out unnamed. `take_delivery` must follow."""
@@ -145,15 +148,15 @@ class Session:
     async def take_delivery(self, delivery: Delivery) -> bool:
         """Receive what changed inside. False if there were too many files to send."""
         try:
-            async with asyncio.timeout(_TRANSFER_TIME) as deadline:
+            async with transfer() as progress:
                 while True:
                     item = await self._next()
                     if not isinstance(item, Report):
-                        _deliver_data(delivery, *item)
-                        earned = len(item[1]) / _SLOWEST_TRANSFER if item[1] else 0.005
-                        if not deadline.expired():
-                            deadline.reschedule((deadline.when() or 0) + earned)
+                        channel, data = item
+                        _deliver_data(delivery, channel, data)
+                        progress(len(data), steps=0 if data else 1)
                     elif item.op == "done":
+                        delivery.finish()
                         return not item.get("too_many_files", bool)
                     else:
                         _deliver(delivery, item)
@@ -162,7 +165,7 @@ class Session:
 
     async def inventory(self) -> Report:
         self.link.write(wire.message("inventory"))
-        async with asyncio.timeout(_TRANSFER_TIME):
+        async with asyncio.timeout(_INVENTORY_TIME):
             return self._expect("inventory", await self._next())
 
     async def close(self) -> None:
@@ -203,8 +206,10 @@ class Session:
                 self.tunnels.receive(kind, channel, payload)
                 if self.link.backlog > _MAX_BACKLOG:
                     raise ProtocolError("credit for more than it has read")
-            elif kind != wire.MESSAGE:
+            elif kind == (wire.DATA if payload else wire.END):
                 return channel, payload
+            elif (kind, channel) != (wire.MESSAGE, wire.CONTROL):
+                raise ProtocolError("a frame on the wrong channel")
             elif (report := Report(payload)).op == "rejected":
                 self.work_dir.reject(report.get("path", str), report.get("reason", str))
             else:
@@ -217,17 +222,24 @@ class Session:
             raise ProtocolError(f"something else where `{op}` was due")
         return item
 
-    async def _off_the_clock(self, work: Awaitable[None]) -> None:
-        """A slow reader of the output is not the guest's fault."""
-        deadline, clock = self._deadline, asyncio.get_running_loop().time
-        assert deadline
-        left = (deadline.when() or 0) - clock()
-        if left <= 0 or deadline.expired():
-            await work
-            raise TimeoutError
-        deadline.reschedule(None)
-        await work
-        deadline.reschedule(clock() + left)
+    async def _pass_on_output(
+        self, clock: BlockClock, on_data: OnData, late: dict[int, bytearray]
+    ) -> Report:
+        """Until the next message. Output that comes after the block's time is put in `late`.
+
+        A slow reader would otherwise give a guest that never stops writing all the time it wants.
+        """
+        while not isinstance(item := await self._next(), Report):
+            channel, data = item
+            if channel not in late:
+                raise ProtocolError("file data while a block was running")
+            if not clock.is_up:
+                await clock.excuse(on_data(channel, data))
+            elif len(late[channel]) < _MAX_LATE_OUTPUT:
+                late[channel] += data
+            else:
+                raise ProtocolError("output without end")
+        return item
 
 
 def _version(path: str, status: os.stat_result) -> tuple[str, int, int]:

@@ -3,7 +3,7 @@
 import re
 
 from .errors import ConfigurationError
-from .options import MIB, format_size, unknown
+from .options import KIB, MIB, format_size, unknown
 
 MAX_CODE = 16 * MIB
 
@@ -16,17 +16,24 @@ LANGUAGES = {
 # The first three, and libraries that spend most of their own import on them.
 _WARM = {"numpy", "pandas", "matplotlib", "scipy", "seaborn", "sklearn", "yfinance"}
 
+_TOP = 64 * KIB
 _LEADING_STATEMENT = re.compile(
     r"""
-    [\s;\ufeff]+ | \#.* | [rR]?(?P<quote>\"\"\"|''')(?s:.*?)(?P=quote)
-    | import[ \t]+(?P<modules>[\w., \t]+)
-    | from[ \t]+(?P<module>[\w.]+)[ \t]+import[ \t]*(?:\([^)]*\)|[\w*, \t]+)
+    [\s;\ufeff]+ | \#[^\r\n]* | [rR]?(?P<quote>\"\"\"|\'\'\')(?s:.*?)(?P=quote)
+    | import[ \t]++(?P<modules>(?:[\w., \t]|\\\r?\n)++)
+    | from[ \t]++(?P<module>[\w.]++)[ \t]++import[ \t]*+
+      (?:\((?:[^)\#]|\#.*+)*+\) | (?:[\w*, \t]|\\\r?\n)++)
     """,
     re.VERBOSE,
 )
-_MAY_CHANGE_IMPORTS = re.compile(
-    r"environ\[[^\]\n]{1,80}\]\s*=(?!=)|environ\.(?:update|setdefault|pop)|putenv|sys\.modules"
-)
+# Each of these begins with fixed text, which `re` finds far faster than a choice of texts.
+_MAY_CHANGE_IMPORTS = [
+    re.compile(r"environb?(?:\[[^\]\n]{1,80}+\]\s*+\+?=(?!=)|\.(?:update|setdefault|pop)|\s*+\|=)"),
+    re.compile(r"sys\.(?:modules|meta_path|path\.insert)"),
+    re.compile(r"del os\.environ"),
+    re.compile(r"putenv"),
+    re.compile(r"load_dotenv"),
+]
 
 
 def checked_language(code: str, language: str) -> str:
@@ -37,8 +44,8 @@ def checked_language(code: str, language: str) -> str:
         raise ConfigurationError(
             f"A block may be at most {format_size(MAX_CODE)}. Pass data in as a file with `put`."
         )
-    if (name := language.strip().lower()) not in LANGUAGES:
-        raise ConfigurationError(unknown("language", language, LANGUAGES))
+    if (name := str(language).strip().lower()) not in LANGUAGES:
+        raise ConfigurationError(unknown("language", str(language), LANGUAGES))
     return LANGUAGES[name]
 
 
@@ -50,10 +57,12 @@ def imports_before_warm(code: str) -> list[str] | None:
     """
     modules: list[str] = []
     at = 0
-    while len(modules) < 200 and (statement := _LEADING_STATEMENT.match(code, at)):
+    while statement := _LEADING_STATEMENT.match(code, at, _TOP):
         at = statement.end()
-        for name in (statement["modules"] or statement["module"] or "").split(","):
-            modules += re.findall(r"^\s*(\w+)", name)
-    if _WARM.isdisjoint(modules) or _MAY_CHANGE_IMPORTS.search(code):
+        if names := statement["modules"] or statement["module"]:
+            modules += re.findall(r"(?:^|,)[\s\\]*+(\w+)", names)
+    if at == _TOP or _WARM.isdisjoint(modules):
         return None
-    return modules
+    if any(sign.search(code) for sign in _MAY_CHANGE_IMPORTS):
+        return None
+    return list(dict.fromkeys(modules))

@@ -20,29 +20,24 @@ from .guest.tree import (
     Changes,
     TooManyFiles,
     Tree,
-    open_to_read,
     parents,
 )
 from .home import sandloop_home
+from .omissions import Omissions
 from .options import MIB, format_size
 
 LARGE_FILE = 64 * MIB
 
+# Control characters would reach terminals, and surrogates (bytes that are not UTF-8) break JSON.
+_UNSAFE = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]|(^|/)\.{0,2}(/|\Z)"
 # Windows also reads drives, streams and devices into a name, and drops a final dot or space.
-_UNSAFE_PART = re.compile(
-    r"[\\:~]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)|[\x00-\x1f]"
-    if os.name == "nt"
-    else r"[\x00-\x1f\x7f]",
-    re.IGNORECASE,
-)
+_UNSAFE_ON_WINDOWS = r"|[\\:]|~\d|[. ](/|\Z)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|\Z)"
+_UNSAFE_PATH = re.compile(_UNSAFE + _UNSAFE_ON_WINDOWS * (os.name == "nt"), re.IGNORECASE)
 
 
 def is_confined(path: str) -> bool:
     """Whether `path` can only name something inside the folder that it is joined to."""
-    parts = path.split("/")
-    return len(path) <= MAX_PATH and not any(
-        part in ("", ".", "..") or _UNSAFE_PART.search(part) for part in parts
-    )
+    return len(path) <= MAX_PATH and not _UNSAFE_PATH.search(path)
 
 
 def checked_name(name: str | os.PathLike[str]) -> str:
@@ -50,7 +45,7 @@ def checked_name(name: str | os.PathLike[str]) -> str:
     if not is_confined(path):
         raise ConfigurationError(
             f"{os.fspath(name)!r} is not a path inside the work directory. "
-            "Give a relative one without '..'."
+            "Give a relative one, without '..' or control characters."
         )
     return path
 
@@ -59,8 +54,7 @@ class WorkDir:
     def __init__(self, named: Path | None, quota: int) -> None:
         self.quota = quota
         self._linked: set[str] = set()
-        self._left_out: dict[str, str] = {}
-        self._reported: set[int] = set()
+        self._omissions = Omissions()
         self.use(named)
 
     def use(self, named: Path | None) -> None:
@@ -97,25 +91,25 @@ class WorkDir:
     def remove_if_no_results(self) -> None:
         """Remove a folder of our own making that holds nothing but copies of the inputs."""
         if self._is_ours and self.path.exists():
-            with suppress(ConfigurationError):
+            with suppress(ConfigurationError, OSError):
                 changes = _changes(self._inputs)
                 if not (changes.files or changes.folders or changes.left_out):
                     shutil.rmtree(self.path, ignore_errors=True)
 
     def put(self, name: str, content: bytes | Path) -> None:
-        """Store bytes, or a copy of a file or a folder. The file crosses whatever its name."""
+        """Store bytes, or a copy of a file or a folder. It crosses whatever its name."""
         self.create()
         with _explained(f"{name} cannot be put in the work directory"):
             if isinstance(content, Path) and content.is_dir():
                 self._put_folder(name, content.resolve())
             else:
+                for folder in parents(name):
+                    self._put_empty_folder(folder)
                 self._put_file(name, content)
-                self.tree.named.add(name)
-                self._inputs.named.add(name)
 
     def plain_file(self, name: str) -> Path:
         path = self.path / name
-        if not path.is_file():
+        if not (os.path.isfile(path) and path.resolve().is_relative_to(self.path.resolve())):
             raise FileNotFoundError(f"There is no file {name!r} in the work directory {self.path}.")
         return path
 
@@ -127,7 +121,7 @@ class WorkDir:
         return {
             path: status
             for path, status in changes.files.items()
-            if status.st_size >= LARGE_FILE and not self.made.knows(path)
+            if status.st_size >= LARGE_FILE and not self.made.is_unchanged(path, status)
         }
 
     def check_room(self, changes: Changes, links: Mapping[str, str]) -> None:
@@ -142,6 +136,7 @@ class WorkDir:
         for path in changes.removed:
             self.tree.forget(path)
             self.made.forget(path)
+            self._linked.discard(path)
             yield wire.message("remove", path=path)
         for path in changes.folders:
             with suppress(FileNotFoundError):
@@ -154,10 +149,7 @@ class WorkDir:
 
     def leave_out(self, path: str, reason: str) -> None:
         """Have it reported, once."""
-        key = hash((path, reason))
-        if reason and key not in self._reported and len(self._reported) < MAX_ENTRIES:
-            self._reported.add(key)
-            self._left_out[printable(path, 120)] = printable(reason, 60)
+        self._omissions.add(path, reason)
 
     def reject(self, path: str, reason: str) -> None:
         """The guest could not store this. It is sent again before the next block."""
@@ -166,33 +158,24 @@ class WorkDir:
 
     def take_notes(self) -> list[str]:
         """What was left out since the last call, grouped by reason."""
-        groups: dict[str, list[str]] = {}
-        for path, reason in self._left_out.items():
-            groups.setdefault(reason, []).append(path)
-        self._left_out.clear()
-        return [f"Not copied ({reason}): {some_of(paths)}." for reason, paths in groups.items()][
-            :10
-        ]
+        return self._omissions.take_notes()
 
     def _file_frames(self, path: str, status: os.stat_result, link: str | None) -> Iterator[bytes]:
+        if link:
+            self.tree.record(path, status)
+            self._linked.add(path)
+            yield wire.message("link", path=path, target=link)
+            return
+        self._linked.discard(path)
         try:
-            file = open_to_read(f"{self.path}/{path}")
+            yield from file_frames(self.tree, path, status)
         except OSError:
             self.leave_out(path, UNREADABLE)
-            return
-        with file:
-            self.tree.record(path, status)
-            self._linked.discard(path)
-            if link:
-                self._linked.add(path)
-                yield wire.message("link", path=path, target=link)
-            else:
-                yield from file_frames(path, file, status, named=path in self.tree.named)
 
     def _put_file(self, name: str, content: bytes | Path) -> None:
         target = self.path / name
-        for folder in parents(name):
-            self._put_empty_folder(folder)
+        self.tree.name(name)
+        self._inputs.name(name)
         if isinstance(content, Path):
             if not stat.S_ISREG(content.stat().st_mode):
                 raise ConfigurationError(f"{content} is not a plain file or a folder.")
@@ -219,9 +202,11 @@ class WorkDir:
     def _put_folder(self, name: str, source: Path) -> None:
         found = _changes(Tree(str(source)))
 
+        # The work directory may lie inside the folder, and is no part of the copy.
+        own = f"{self.path.relative_to(source).as_posix()}/" if source in self.path.parents else "/"
+
         def is_input(path: str) -> bool:
-            """The work directory may lie inside the folder, and is no part of the copy."""
-            return source == self.path or not (source / path).is_relative_to(self.path)
+            return not f"{path}/".startswith(own)
 
         for folder in [*parents(name), name]:
             self._put_empty_folder(folder)
@@ -229,20 +214,12 @@ class WorkDir:
             self._put_empty_folder(f"{name}/{path}")
         for path in filter(is_input, found.files):
             self._put_file(f"{name}/{path}", source / path)
-        for path, reason in found.left_out.items():
-            self.leave_out(f"{name}/{path}", reason)
+        for path in filter(is_input, found.left_out):
+            self.leave_out(f"{name}/{path}", found.left_out[path])
 
 
 def bytes_to_send(changes: Changes, links: Mapping[str, str]) -> int:
     return sum(status.st_size for path, status in changes.files.items() if path not in links)
-
-
-def printable(text: str, limit: int) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in text[:limit])
-
-
-def some_of(paths: list[str]) -> str:
-    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
 
 
 def _changes(tree: Tree) -> Changes:

@@ -5,7 +5,6 @@ The supervisor writes this file out, so that interpreters which a block starts c
 
 from __future__ import annotations
 
-import itertools
 import os
 from typing import Any
 
@@ -14,6 +13,8 @@ from matplotlib.backend_bases import FigureManagerBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+_WORK_DIR = os.environ.get("SANDLOOP_WORK_DIR") or os.getcwd()
+
 
 class FigureManager(FigureManagerBase):
     last_shown: Figure | None = None
@@ -21,8 +22,10 @@ class FigureManager(FigureManagerBase):
     def show(self) -> None:
         canvas = self.canvas
         assert isinstance(canvas, FigureCanvas)
+        if _is_empty(canvas.figure):
+            return
         if canvas.figure.stale or not canvas.is_saved:
-            canvas.figure.savefig(_free_name())
+            canvas.figure.savefig(_reserve_name())
         FigureManager.last_shown = canvas.figure
 
     @classmethod
@@ -39,19 +42,34 @@ class FigureCanvas(FigureCanvasAgg):
 
     def print_figure(self, filename: Any, *args: Any, **kwargs: Any) -> Any:
         figure, shown = self.figure, FigureManager.last_shown
-        if shown and shown is not figure and figure.get_children() == [figure.patch]:
+        if shown and shown is not figure and _is_empty(figure):
             # `plt.show()` and then `plt.savefig()` would otherwise save a new, empty figure.
             return shown.canvas.print_figure(filename, *args, **kwargs)
+        was_stale = figure.stale
         result = super().print_figure(filename, *args, **kwargs)
-        if isinstance(filename, (str, os.PathLike)):
-            self.is_saved = os.path.abspath(filename).startswith(os.environ["SANDLOOP_WORK_DIR"])
-            figure.stale = False
+        figure.stale = was_stale  # Saving changes some settings and changes them back.
+        if isinstance(filename, (str, os.PathLike)) and _is_in_work_dir(os.fspath(filename)):
+            self.is_saved, figure.stale = True, False
         return result
 
     def draw_idle(self, *args: Any, **kwargs: Any) -> None:
         """There is no screen to refresh. `plt.savefig` asks for this, which would draw twice."""
 
 
-def _free_name() -> str:
-    names = (f"{os.environ['SANDLOOP_WORK_DIR']}/figure-{n}.png" for n in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(name))
+def _is_empty(figure: Figure) -> bool:
+    return figure.get_children() == [figure.patch]
+
+
+def _is_in_work_dir(path: str) -> bool:
+    return os.path.abspath(path).startswith(f"{_WORK_DIR}/")
+
+
+def _reserve_name() -> str:
+    """Creating the file claims the name, which another process may be about to choose."""
+    number = 1
+    while True:
+        try:
+            with open(f"{_WORK_DIR}/figure-{number}.png", "xb") as file:
+                return file.name
+        except FileExistsError:
+            number += 1

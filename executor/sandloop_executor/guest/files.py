@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from . import wire
-from .tree import UNREADABLE, TooManyFiles, Tree, open_to_read
+from .tree import UNREADABLE, Changes, TooManyFiles, Tree, mode_of, open_to_read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,36 +16,37 @@ if TYPE_CHECKING:
 
     from .wire import Message
 
+CUT_SHORT = "it could not be read to its end"
+
 
 class Files:
     def __init__(self, root: str, send: Callable[[bytes], None]) -> None:
         self._tree = Tree(root)
         self._send = send
         self._incoming: tuple[Message, BinaryIO] | None = None
-        self._not_to_report: set[str] = set()
+        self._links: set[str] = set()
+        """Those that stand for mounted inputs."""
+        self._reported: set[str] = set()
 
     def name(self, path: str) -> None:
-        self._tree.named.add(path)
+        self._tree.name(path)
 
     def apply(self, change: Message) -> None:
         """Make one change that the host made on its side."""
         op, path = change["op"], change["path"]
         if change.get("named"):
             self.name(path)
+        self._tree.forget(path)
+        self._links.discard(path)
         try:
-            self._tree.forget(path)
-            if op == "remove" and os.path.isdir(path):
-                with suppress(OSError):  # It stays if it holds anything that the host never saw.
-                    os.rmdir(path)
-                return
-            if op != "folder" or not os.path.isdir(path):
+            if op != "folder" or not stat.S_ISDIR(mode_of(path)):
                 _clear(path)
             if op == "folder":
                 os.makedirs(path, exist_ok=True)
                 self._tree.record(path)
             elif op == "link":
                 os.symlink(change["target"], path)
-                self._not_to_report.add(path)
+                self._links.add(path)
             elif op == "file":
                 self._incoming = change, open(path, "wb")  # noqa: SIM115
         except OSError as error:
@@ -60,6 +62,8 @@ class Files:
             if data:
                 file.write(data)
                 return
+            if file.tell() < change["size"]:
+                raise OSError(0, CUT_SHORT)
             file.close()
             os.chmod(path, 0o755 if change["executable"] else 0o644)
             os.utime(path, ns=(change["modified"], change["modified"]))
@@ -67,7 +71,8 @@ class Files:
         except OSError as error:
             with suppress(OSError):
                 file.close()
-            _clear(path)
+            with suppress(OSError):
+                os.unlink(path)
             self._reject(path, error)
         self._incoming = None
 
@@ -80,53 +85,73 @@ class Files:
         except TooManyFiles:
             yield wire.message("done", too_many_files=True)
             return
-        for path in changes.removed:
+        unlinked = {path for path in self._links if path not in changes.left_out}
+        self._links -= unlinked
+        for path in [*unlinked.difference(changes.files), *changes.removed]:
             self._tree.forget(path)
             yield wire.message("remove", path=path)
         for path in changes.folders:
             with suppress(OSError):  # A kernel's threads may change things meanwhile.
                 self._tree.record(path)
                 yield wire.message("folder", path=path)
-        for path, status in changes.files.items():
-            if status.st_size > quota:  # Only holes and hard links can add up to that.
-                changes.left_out[path] = "larger than the work directory"
-                continue
-            quota -= status.st_size
-            try:
-                file = open_to_read(path)
-            except OSError:
-                changes.left_out[path] = UNREADABLE
-                continue
-            with file:
-                self._tree.record(path, status)
-                yield from file_frames(path, file, status)
+        if changes.files:
+            yield from self._contents(changes, quota - self._tree.size())
         for path, reason in changes.left_out.items():
-            if reason and path not in self._not_to_report:
-                self._not_to_report.add(path)
+            if reason and path not in self._reported and path not in self._links:
+                self._reported.add(path)
                 yield wire.message("skipped", path=path, reason=reason)
         yield wire.message("done", too_many_files=False)
+
+    def _contents(self, changes: Changes, room: int) -> Iterator[bytes]:
+        growth = {
+            path: now.st_size - self._tree.size_of(path) for path, now in changes.files.items()
+        }
+        # Least first, so that a file of holes or many hard links crowd out no real result.
+        for path in sorted(growth, key=growth.__getitem__):
+            if growth[path] > room:
+                changes.left_out[path] = "larger than the work directory"
+                continue
+            room -= growth[path]
+            try:
+                yield from file_frames(self._tree, path, changes.files[path])
+            except OSError:
+                changes.left_out[path] = UNREADABLE
 
     def _reject(self, path: str, error: OSError) -> None:
         self._send(wire.message("rejected", path=path, reason=error.strerror))
 
 
-def file_frames(
-    path: str, file: BinaryIO, status: os.stat_result, named: bool = False
-) -> Iterator[bytes]:
-    """One file on the wire, in either direction."""
-    left = status.st_size
-    details = {"executable": bool(status.st_mode & 0o100), "modified": status.st_mtime_ns}
-    yield wire.message("file", path=path, size=left, named=named, **details)
-    while left and (data := file.read(min(left, wire.CHUNK))):
-        left -= len(data)
-        yield wire.frame(wire.DATA, wire.FILE, data)
-    yield wire.frame(wire.END, wire.FILE)
+def file_frames(tree: Tree, path: str, status: os.stat_result) -> Iterator[bytes]:
+    """One file on the wire, in either direction. Raises OSError if it cannot be opened.
+
+    One that shrinks or fails meanwhile ends early. The receiver drops it, and it is sent again.
+    """
+    file, left = open_to_read(f"{tree.root}/{path}"), status.st_size
+    try:
+        tree.record(path, status)
+        yield wire.message(
+            "file",
+            path=path,
+            size=left,
+            named=tree.is_named(path),
+            executable=bool(status.st_mode & 0o100),
+            modified=status.st_mtime_ns,
+        )
+        with suppress(OSError):
+            while left and (data := os.read(file, min(left, wire.CHUNK))):
+                left -= len(data)
+                yield wire.frame(wire.DATA, wire.FILE, data)
+        if left:
+            tree.forget(path)
+        yield wire.frame(wire.END, wire.FILE)
+    finally:
+        os.close(file)
 
 
 def _clear(path: str) -> None:
-    if os.path.isdir(path) and not os.path.islink(path):
+    if stat.S_ISDIR(mode := mode_of(path)):
         import shutil
 
         shutil.rmtree(path)
-    elif os.path.lexists(path):
+    elif mode:
         os.unlink(path)

@@ -6,10 +6,12 @@ import os
 import stat
 import time
 import zlib
+from itertools import accumulate
+from operator import attrgetter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import BinaryIO
+    from collections.abc import Container, Iterator
 
 MAX_ENTRIES = 100_000
 MAX_PATH = 1024
@@ -37,7 +39,12 @@ _REASONS = {
 }
 
 _FOLDER = ()
-_FINGERPRINTED_BYTES = 1024 * 1024
+# A listing on Windows gives no inode numbers.
+_file_stamp = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", *["st_ino"] * (os.name != "nt"))
+_FINGERPRINTED_BYTES = 8 * 1024 * 1024
+_SECOND = 1_000_000_000
+_TICK = _SECOND // 50
+_TO_READ = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
 class TooManyFiles(Exception):
@@ -53,18 +60,25 @@ def why_left_out(name: str) -> str | None:
 
 
 def is_virtual_environment(folder: str) -> bool:
-    return any(os.path.exists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
+    return os.access(f"{folder}/pyvenv.cfg", os.F_OK) or os.access(f"{folder}/conda-meta", os.F_OK)
 
 
-def open_to_read(path: str) -> BinaryIO:
+def open_to_read(path: str) -> int:
     """What was a plain file when it was listed may be a link or a pipe by now."""
-    caution = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    return open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | caution))
+    return os.open(path, _TO_READ)
+
+
+def mode_of(path: str) -> int:
+    """Zero if nothing is there. A link is not followed."""
+    try:
+        return os.lstat(path).st_mode
+    except OSError:
+        return 0
 
 
 def parents(path: str) -> list[str]:
     """`a/b/c` gives `a` and `a/b`."""
-    return [path[:at] for at, letter in enumerate(path) if letter == "/"]
+    return list(accumulate(path.split("/")[:-1], "{}/{}".format))
 
 
 class Changes:
@@ -82,16 +96,28 @@ class Tree:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self.named: set[str] = set()
-        """Files that cross whatever their name."""
+        self._named: set[str] = set()
+        self._on_the_way: set[str] = set()
         self._known: dict[str, tuple[int, ...]] = {}
         self._fingerprints: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self._known)
 
-    def size(self, skip: set[str]) -> int:
+    def size(self, skip: Container[str] = ()) -> int:
         return sum(stamp[0] for path, stamp in self._known.items() if stamp and path not in skip)
+
+    def size_of(self, path: str) -> int:
+        stamp = self._known.get(path)
+        return stamp[0] if stamp else 0
+
+    def name(self, path: str) -> None:
+        """Let this file cross, whatever it and its folders are called."""
+        self._named.add(path)
+        self._on_the_way.update(parents(path))
+
+    def is_named(self, path: str, is_folder: bool = False) -> bool:
+        return path in (self._on_the_way if is_folder else self._named)
 
     def knows(self, path: str) -> bool:
         return path in self._known
@@ -101,8 +127,16 @@ class Tree:
         status = status or os.lstat(f"{self.root}/{path}")
         self.forget(path)
         self._known[path] = _stamp(status)
+        if status.st_size > _FINGERPRINTED_BYTES and _is_recent(status):
+            time.sleep(_TICK / _SECOND)  # Quicker than reading it all.
         if stat.S_ISREG(status.st_mode) and _is_recent(status):
-            self._fingerprints[path] = self._fingerprint(path)
+            self._fingerprints[path] = self._fingerprint(path, status)
+
+    def copy_record(self, path: str, source: Tree) -> None:
+        self.forget(path)
+        self._known[path] = source._known[path]
+        if path in source._fingerprints:
+            self._fingerprints[path] = source._fingerprints[path]
 
     def forget(self, path: str) -> None:
         self._known.pop(path, None)
@@ -117,7 +151,7 @@ class Tree:
             return False
         if path in self._fingerprints:
             settled = not _is_recent(status)
-            if self._fingerprints[path] != self._fingerprint(path):
+            if self._fingerprints[path] != self._fingerprint(path, status):
                 return False
             if settled:
                 del self._fingerprints[path]
@@ -130,78 +164,94 @@ class Tree:
             TooManyFiles: as soon as the walk passes the limit.
         """
         changes = Changes()
-        present = self._walk(changes.left_out)
-        for path, status in present.items():
-            if self.is_unchanged(path, status):
-                continue
-            if stat.S_ISDIR(status.st_mode):
-                changes.folders.append(path)
-            else:
-                changes.files[path] = status
-        # What could not be looked at has not been removed.
-        unseen = {path for path, reason in changes.left_out.items() if reason != NOT_PLAIN}
-        for path in sorted(self._known.keys() - present.keys(), reverse=True):
-            if not unseen or unseen.isdisjoint([path, *parents(path)]):
-                changes.removed.append(path)
-        return changes
-
-    def _walk(self, left_out: dict[str, str]) -> dict[str, os.stat_result]:
-        present: dict[str, os.stat_result] = {}
-        on_the_way = {folder for path in self.named for folder in parents(path)}
+        present: set[str] = set()
         folders: list[tuple[str, str | None]] = [("", None)]
         while folders:
             prefix, closed = folders.pop()
             try:
-                entries = list(os.scandir(f"{self.root}/{prefix}"))
-            except FileNotFoundError:
+                folders += self._compare(prefix, closed, present, changes)
+            except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError:
                 if not prefix:
                     raise
-                left_out[prefix[:-1]] = UNREADABLE
-                continue
-            for entry in entries:
-                path = prefix + entry.name
-                try:
-                    status = entry.stat(follow_symlinks=False)
-                except FileNotFoundError:
-                    continue
-                except OSError:
-                    left_out[path] = UNREADABLE
-                    continue
-                is_folder = stat.S_ISDIR(status.st_mode)
-                reason = closed if closed is not None else self._why_not(path, entry, is_folder)
-                if not is_folder and not stat.S_ISREG(status.st_mode):
-                    left_out[path] = NOT_PLAIN
-                elif reason is not None and path not in (on_the_way if is_folder else self.named):
-                    left_out[path] = reason
-                else:
-                    present[path] = status
-                    if is_folder:
-                        folders.append((path + "/", reason))
-            if len(present) + len(left_out) > MAX_ENTRIES:
+                changes.left_out[prefix[:-1]] = UNREADABLE
+        # What could not be looked at has not been removed.
+        unseen = {path for path, reason in changes.left_out.items() if reason != NOT_PLAIN}
+        for path in sorted(self._known.keys() - present, reverse=True):
+            if not unseen or unseen.isdisjoint([path, *parents(path)]):
+                changes.removed.append(path)
+        return changes
+
+    def _compare(
+        self, prefix: str, closed: str | None, present: set[str], changes: Changes
+    ) -> Iterator[tuple[str, str | None]]:
+        """Note one folder's changes, and yield the folders in it that are to be walked.
+
+        `closed` is why only named files may cross from this folder, if that is so.
+        """
+        left_out, known, unsettled = changes.left_out, self._known, self._fingerprints
+        for entry in _entries(f"{self.root}/{prefix}"):
+            if len(present) + len(left_out) >= MAX_ENTRIES:
                 raise TooManyFiles
-        return present
+            path = prefix + entry.name
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                left_out[path] = UNREADABLE
+                continue
+            if known.get(path) == _file_stamp(status) and path not in unsettled:
+                present.add(path)  # Every block pays for this path, once for each file.
+                continue
+            is_folder = stat.S_ISDIR(status.st_mode)
+            reason = closed if closed is not None else self._why_not(path, is_folder)
+            if not is_folder and not stat.S_ISREG(status.st_mode):
+                left_out[path] = NOT_PLAIN
+            elif reason is not None and not self.is_named(path, is_folder):
+                left_out[path] = reason
+            elif is_folder:
+                present.add(path)
+                if known.get(path) != _FOLDER:
+                    changes.folders.append(path)
+                yield f"{path}/", reason
+            else:
+                present.add(path)
+                if not self.is_unchanged(path, status):
+                    changes.files[path] = status
 
-    def _why_not(self, path: str, entry: os.DirEntry[str], is_folder: bool) -> str | None:
-        if is_folder and is_virtual_environment(entry.path):
+    def _why_not(self, path: str, is_folder: bool) -> str | None:
+        if len(path) > MAX_PATH:
+            return "the path is too long"
+        if is_folder and is_virtual_environment(f"{self.root}/{path}"):
             return VIRTUAL_ENVIRONMENT
-        if path in self._known and not is_folder:
-            return None
-        return "the path is too long" if len(path) > MAX_PATH else why_left_out(entry.name)
+        return why_left_out(path.rpartition("/")[2])
 
-    def _fingerprint(self, path: str) -> int:
+    def _fingerprint(self, path: str, status: os.stat_result) -> int:
         try:
-            with open_to_read(f"{self.root}/{path}") as file:
-                return zlib.crc32(file.read(_FINGERPRINTED_BYTES))
+            file = open_to_read(f"{self.root}/{path}")
+            try:
+                return zlib.crc32(os.read(file, min(status.st_size, _FINGERPRINTED_BYTES)))
+            finally:
+                os.close(file)
         except OSError:
             return -1
 
 
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    """Listed through a descriptor where that can be done: each `stat` then looks up one name."""
+    descriptor = os.open(folder, os.O_DIRECTORY) if os.scandir in os.supports_fd else None
+    try:
+        with os.scandir(folder if descriptor is None else descriptor) as entries:
+            yield from entries
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
-    if stat.S_ISDIR(status.st_mode):
-        return _FOLDER
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return _FOLDER if stat.S_ISDIR(status.st_mode) else _file_stamp(status)
 
 
 def _is_recent(status: os.stat_result) -> bool:
@@ -210,5 +260,8 @@ def _is_recent(status: os.stat_result) -> bool:
     File clocks tick every few milliseconds, or every two seconds on some disks, and a block can
     take less. Such a file is compared by content until its tick is over.
     """
-    tick = 20_000_000 if status.st_mtime_ns % 1_000_000_000 else 2_000_000_000
-    return time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < tick
+    now = time.time_ns()
+    for moment in (status.st_mtime_ns, status.st_ctime_ns):
+        if abs(now - moment) < (_TICK if moment % _SECOND else 2 * _SECOND):
+            return True
+    return False
