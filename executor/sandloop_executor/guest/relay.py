@@ -6,8 +6,9 @@ import itertools
 import os
 import selectors
 import socket
-from collections.abc import Callable
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from . import wire
 from .loop import Loop, Stream
@@ -106,6 +107,10 @@ class _Connection:
         self._send(wire.frame(wire.DATA if data else wire.END, self._channel, data))
         if not data:
             self.on_hang_up(self._channel)
+        elif sys.platform == "linux":
+            # Behind a proxy, urllib3 holds a body back until its head has been acknowledged.
+            with _as_socket(self._fd) as client:
+                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def _sent(self, size: int) -> None:
         if not self._ending:
@@ -120,10 +125,8 @@ class _Connection:
         if stream.on_data is None:
             stream.close()
             return
-        client = socket.socket(fileno=self._fd)
-        with suppress(OSError):
+        with _as_socket(self._fd) as client:
             client.shutdown(socket.SHUT_WR)
-        client.detach()
         deadline = self._loop.after(_LINGER, stream.close)
 
         def discard(data: bytes) -> None:
@@ -133,3 +136,12 @@ class _Connection:
 
         stream.on_data = discard
         stream.allow(wire.CHUNK)
+
+
+@contextmanager
+def _as_socket(fd: int) -> Iterator[socket.socket]:
+    """The descriptor stays its stream's own, and a client that is gone shows there."""
+    borrowed = socket.socket(fileno=fd)
+    with suppress(OSError):
+        yield borrowed
+    borrowed.detach()
