@@ -18,7 +18,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
+import psutil  # type: ignore[import-untyped]
 
 from sandloop import AsyncSandbox, SandloopError
 from sandloop_executor.backends import docker, engine
@@ -128,7 +128,7 @@ class Soak:
 
 def _is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     return False
 
 
@@ -136,7 +136,7 @@ def _descriptors(backends: list[str]) -> int:
     """Not counting the idle connections that the engine's client keeps for reuse."""
     if "docker" in backends:
         engine.connect().close()
-    return psutil.Process().num_fds()
+    return int(psutil.Process().num_fds())
 
 
 def _parse_options() -> argparse.Namespace:

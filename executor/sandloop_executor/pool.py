@@ -17,7 +17,7 @@ from .sandbox import AsyncSandbox, StrPath
 class AsyncSandboxPool:
     """Keeps `size` sandboxes ready. Each is handed out once and then destroyed.
 
-    At most `size` are in use at a time; further callers wait their turn. A sandbox that failed to
+    At most `size` are in use at a time; further callers wait their turn. A sandbox that cannot
     start raises its error in the caller who would have got it, and the pool carries on.
     """
 
@@ -79,7 +79,10 @@ class AsyncSandboxPool:
         self._in_use.add(box)
         self._fill_soon()
         try:
-            await starting
+            if starting.done() and starting.exception():
+                await box.start()  # What stopped it a while ago may have been put right.
+            else:
+                await starting
             self._check_open()
             if work_dir is not None:
                 box.move_to(work_dir)

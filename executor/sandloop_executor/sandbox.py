@@ -139,7 +139,7 @@ class AsyncSandbox:
             try:
                 return description.describe(self.settings, await session.inventory())
             except BaseException as error:
-                await self._discard()
+                await self._discard_and_say_so()
                 if isinstance(error, BREAKDOWNS):
                     raise SandboxError(diagnosis.crashed(error)) from None
                 raise
@@ -201,8 +201,7 @@ class AsyncSandbox:
     async def _started(self) -> Session:
         self._check_open()
         if self._session and self._session.link.is_closed:
-            await self._discard()
-            self._notes.append(diagnosis.RESTARTED)
+            await self._discard_and_say_so()
         if self._session is None:
             large = self._work_dir.large_inputs(await self._changes())
             settings = dataclasses.replace(self.settings, backend=self._backend)
@@ -216,6 +215,12 @@ class AsyncSandbox:
         if session:
             await to_the_end(session.close())
 
+    async def _discard_and_say_so(self) -> None:
+        """The next result tells of it, unless the guest had run nothing that could be missed."""
+        if self._session and self._session.blocks_run:
+            self._notes.append(diagnosis.RESTARTED)
+        await self._discard()
+
     async def _changes(self) -> Changes:
         entries = len(self._work_dir.tree)
         if 0 < entries < _QUICK_SCAN or self._work_dir.is_empty():
@@ -227,20 +232,18 @@ class AsyncSandbox:
         session = await self._started()
         changes = await self._changes()
         if retry and session.would_rather_mount(changes):
-            self._notes += [diagnosis.RESTARTED] if session.blocks_run else []
-            await self._discard()
+            await self._discard_and_say_so()
             return await self._in_step(retry=False)
         links = session.links(changes)
         self._work_dir.check_room(changes, links)
         try:
             await session.push(self._work_dir.frames(changes, links))
         except BaseException as error:
-            await self._discard()
+            await self._discard_and_say_so()
             if not isinstance(error, BREAKDOWNS):
                 raise
             if not retry:
                 raise SandboxError(diagnosis.crashed(error)) from None
-            self._notes.append(diagnosis.RESTARTED)
             return await self._in_step(retry=False)
         return session
 
@@ -257,5 +260,4 @@ class AsyncSandbox:
         try:
             await session.take_delivery(Delivery(self._work_dir, wanted=name))
         except BREAKDOWNS:
-            await self._discard()
-            self._notes.append(diagnosis.RESTARTED)
+            await self._discard_and_say_so()

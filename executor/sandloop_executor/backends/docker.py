@@ -110,6 +110,7 @@ def _find_image(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink,
                 client, launch.settings.image, on_progress=launch.on_progress, cancelled=cancelled
             )
         except ImageError as error:
+            client.ping()  # An engine that has gone away is the better explanation.
             if launch.settings.backend or launch.settings.image or engine.is_named():
                 raise
             raise NoDocker(str(error)) from error

@@ -1,7 +1,8 @@
 """Reaching a Docker engine. All of this blocks, so it runs in threads."""
 
 import os
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from ..errors import SandboxError
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_SOCKET = "/var/run/docker.sock"
 _CHOOSERS = ("DOCKER_HOST", "DOCKER_CONTEXT")
-_TLS = ("DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH")
+_SETTINGS = ("DOCKER_CONFIG", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH")
 
 _clients: dict[tuple[object, ...], "DockerClient"] = {}
 
@@ -25,7 +26,7 @@ def is_named() -> bool:
 
 def connect() -> "DockerClient":
     """The client for the engine that the environment names. Raises SandboxError."""
-    key = (os.getpid(), *map(os.environ.get, _CHOOSERS + _TLS))
+    key = (os.getpid(), *map(os.environ.get, _CHOOSERS + _SETTINGS))
     # No lock: one engine that hangs would hold up the others, and a fork could inherit it held.
     return _clients.get(key) or _clients.setdefault(key, _new_client())
 
@@ -46,11 +47,20 @@ def unreachable(error: BaseException) -> SandboxError:
 
 def _new_client() -> "DockerClient":
     import docker
+    from docker.constants import MINIMUM_DOCKER_API_VERSION
 
     podman = f"{os.environ.get('XDG_RUNTIME_DIR', '/run')}/podman/podman.sock"
+    # Given a version, the SDK sends nothing yet, so the client can be put right first.
+    options: dict[str, Any] = {"max_pool_size": 64, "version": MINIMUM_DOCKER_API_VERSION}
     try:
         if not is_named() and not os.path.exists(_DEFAULT_SOCKET) and os.path.exists(podman):
-            return docker.DockerClient(f"unix://{podman}", max_pool_size=64)
-        return docker.from_env(max_pool_size=64)
+            client = docker.DockerClient(f"unix://{podman}", **options)
+        else:
+            client = docker.from_env(**options)
+        api: Any = client.api
+        # `requests` would let REQUESTS_CA_BUNDLE take the place of the engine's own authority.
+        api.request = partial(api.request, verify=api.verify)
+        api._version = api.version(api_version=False)["ApiVersion"]
     except (docker.errors.DockerException, OSError) as error:
         raise unreachable(error) from None
+    return client

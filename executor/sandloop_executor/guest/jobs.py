@@ -39,13 +39,17 @@ def receive(supervisor: int) -> Message:
     return job
 
 
+def forget_missing_folders() -> None:
+    """A folder on PYTHONPATH that was missing at an earlier import may be there by now."""
+    for folder in [path for path, finder in sys.path_importer_cache.items() if finder is None]:
+        del sys.path_importer_cache[folder]
+
+
 def run(supervisor: int, job: Message) -> NoReturn:
     processes.leave_the_guest()
     if select.select([supervisor], [], [], 0)[0]:  # Hung up: the block was stopped before it began.
         os._exit(0)
-    # A folder on PYTHONPATH that was missing when the guest started may be there by now.
-    for folder in [path for path, finder in sys.path_importer_cache.items() if finder is None]:
-        del sys.path_importer_cache[folder]
+    forget_missing_folders()
     if job["language"] == "kernel":
         from .kernel import become_kernel
 

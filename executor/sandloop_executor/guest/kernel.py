@@ -11,8 +11,10 @@ import itertools
 import json
 import os
 import re
+import signal
 import sys
 import time
+import warnings
 from typing import Any, NoReturn
 
 from . import jobs
@@ -51,8 +53,6 @@ def become_kernel(supervisor: int, folder: str) -> NoReturn:
 def _run_kernel(supervisor: int, connection_file: str) -> None:
     # The debugger's import takes a fifth of the start, and nothing here can attach one.
     sys.modules["debugpy"] = None  # type: ignore[assignment]
-    from asyncio import CancelledError
-
     from ipykernel.kernelapp import IPKernelApp
     from traitlets.config import Config
 
@@ -67,16 +67,34 @@ def _run_kernel(supervisor: int, connection_file: str) -> None:
     app.log_connection_info = lambda: None
     app.initialize([])
     del sys.modules["debugpy"]
-    app.shell.events.register("post_run_cell", _show_figures)
+    _adapt(app.shell)
+    _report_interrupts(app.shell, supervisor)
+    app.start()
+
+
+def _adapt(shell: Any) -> None:
+    shell.events.register("pre_run_cell", lambda cell: jobs.forget_missing_folders())
+    shell.events.register("post_run_cell", _show_figures)
     # Under a terminal of their own, `!command` lines would have their line ends rewritten.
-    app.shell.system = app.shell.system_raw
+    shell.system = shell.system_raw
+    # IPython's own would let the cell run on, and then end the kernel under the next one.
+    shell.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
+    warnings.filterwarnings("ignore", "To exit: use")
+
+
+def _report_interrupts(shell: Any, supervisor: int) -> None:
+    from asyncio import CancelledError
+
+    from tornado.ioloop import IOLoop
 
     def on_interrupt(shell: Any, *error: object, tb_offset: int | None = None) -> None:
         jobs.report(supervisor, interrupted=True)
         shell.showtraceback(error, tb_offset=tb_offset)
 
-    app.shell.set_custom_exc((KeyboardInterrupt, CancelledError), on_interrupt)
-    app.start()
+    shell.set_custom_exc((KeyboardInterrupt, CancelledError), on_interrupt)
+    # No signal wakes a loop that handles none, so a cell that awaits would miss its interrupt.
+    loop: Any = IOLoop.current()
+    loop.asyncio_loop.add_signal_handler(signal.SIGURG, lambda: None)
 
 
 def _show_figures(result: object) -> None:
@@ -114,7 +132,7 @@ def _run_cell(client: Any, code: str) -> int:
             continue
         if kind in ("execute_result", "display_data", "update_display_data"):
             _show(content["data"])
-        elif kind == "error":
+        elif kind == "error" and content["ename"] != "SystemExit":
             lines = (line.rstrip("\n") for line in content["traceback"])
             print(_COLOURS.sub("", "\n".join(lines)), file=sys.stderr)
         elif kind == "status" and content["execution_state"] == "idle":
@@ -123,8 +141,19 @@ def _run_cell(client: Any, code: str) -> int:
     while client.shell_channel.socket.poll(100):
         reply = client.shell_channel.get_msg(timeout=None)
         if reply["parent_header"].get("msg_id") == request:
-            return 0 if reply["content"]["status"] == "ok" else 1
+            return _exit_code(reply["content"])
     return 1
+
+
+def _exit_code(reply: dict[str, Any]) -> int:
+    """`sys.exit` gives what it would in a script."""
+    if reply["status"] == "ok" or reply.get("ename") != "SystemExit":
+        return int(reply["status"] != "ok")
+    try:
+        return int(reply["evalue"] or 0) & 0xFF
+    except ValueError:
+        print(reply["evalue"], file=sys.stderr)
+        return 1
 
 
 def _show(forms: dict[str, Any]) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _SUFFIXES = {"python": "py", "sh": "sh", "javascript": "js"}
 _KILLED = 128 + signal.SIGKILL
-_INTERRUPT_GRACE = 0.35
+_INTERRUPT_GRACE = 0.8
 _TIME_TO_RECOVER = 3
 """For a kernel that has taken its interrupt, and so is worth waiting for."""
 
@@ -135,7 +135,7 @@ class Cell:
         self._kernel.on_interrupted = self._allow_recovery
         self._interrupt()
         # The kernel ignores an interrupt that comes before it has begun the cell.
-        self._timers.append(self._loop.after(_INTERRUPT_GRACE / 2, self._interrupt))
+        self._timers.append(self._loop.after(_INTERRUPT_GRACE / 4, self._interrupt))
         self._timers.append(self._loop.after(_INTERRUPT_GRACE, self._kernel.kill))
 
     def _interrupt(self) -> None:

@@ -226,10 +226,9 @@ class Supervisor:
         self._cancel_timers()
         cause = self._limits.passed() or self._stopped_by
         filled = self._limits.full_disks() - self._full_before
+        self._mend_or_quit()
         block.clean_up()
         self._reap()
-        if processes.resource_limits() != self._resource_limits:
-            sys.exit("A block lowered the guest's own limits.")
         if self._kernel_id():
             # Left as it is, the kernel would fail the next block for what this one did.
             struck = isinstance(block, Script) and processes.is_struck(self._kernel_id())
@@ -238,6 +237,15 @@ class Supervisor:
         if self._relay and not self._kernel:
             self._relay.drop_all()
         self._report_exit(exit_code, cause or ("disk" if filled else ""))
+
+    def _mend_or_quit(self) -> None:
+        """A guest that quits is replaced. One that limped on would fail every later block."""
+        if processes.resource_limits() != self._resource_limits:
+            sys.exit("A block lowered the guest's own limits.")
+        if not os.access(self._environment.scratch, os.W_OK):
+            sys.exit("A block removed the guest's own files.")
+        if not os.access(self._settings["work_dir"], os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(self._settings["work_dir"], 0o700)
 
     def _report_exit(self, exit_code: int, cause: str) -> None:
         self._send(wire.message("exited", code=exit_code, cause=cause, kernel=self._kernel_id()))
