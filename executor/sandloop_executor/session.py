@@ -43,7 +43,7 @@ class Session:
     def __init__(self, link: Link, settings: Settings, work_dir: WorkDir) -> None:
         self.link = link
         self.work_dir = work_dir
-        self.tunnels = Tunnels(settings, link.write)
+        self.tunnels = Tunnels(settings, link)
         self.blocks_run = 0
         self.settings = settings
         self._channel = Channel(link)

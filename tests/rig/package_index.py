@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
+from urllib.parse import unquote
 
 from tests.rig.web import Handler, LoopbackServer, basic
 
@@ -42,7 +43,7 @@ class PackageIndex(LoopbackServer):
         files: Mapping[str, str | bytes] | None = None,
         command: str | None = None,
     ) -> str:
-        """Its module has `__version__`, `TAG`, and a `main` for `command`. Returns its file name."""
+        """Its module has `__version__`, `TAG`, and a `main` for `command`. Returns its name."""
         module = re.sub(r"[-.]", "_", name).lower()
         info = f"{module}-{version}.dist-info"
         fields = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}", *metadata]
@@ -79,7 +80,7 @@ class _Index(Handler):
 
     def do_GET(self) -> None:
         files = self.server.files
-        kind, _, name = self.path.strip("/").partition("/")
+        kind, _, name = unquote(self.path).strip("/").partition("/")
         listed = [file for file in files if file.startswith(f"{name.replace('-', '_')}-")]
         if kind == "files" and name in self.server.stalls:
             self.server.closing.wait()

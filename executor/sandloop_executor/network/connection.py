@@ -1,15 +1,18 @@
 """One connection from inside the sandbox, as a stream with flow control."""
 
 import asyncio
-from collections.abc import Callable
 
+from ..backends import Link
 from ..guest import wire
 from ..guest.wire import ProtocolError
 
+PIECE = 64 * 1024
+"""The most that is read at a time. Every stalled connection holds a few copies of one piece."""
+
 
 class Connection:
-    def __init__(self, channel: int, send: Callable[[bytes], None]) -> None:
-        self._channel, self._send = channel, send
+    def __init__(self, channel: int, link: Link) -> None:
+        self._channel, self._link = channel, link
         self._received = bytearray()
         self._at_end = False
         self._credit = wire.WINDOW
@@ -36,10 +39,10 @@ class Connection:
         while not self._received and not self._at_end:
             self._readable.clear()
             await self._readable.wait()
-        data = bytes(self._received)
-        self._received.clear()
+        data = bytes(self._received[:PIECE])
+        del self._received[:PIECE]
         if data:
-            self._send(wire.credit(self._channel, len(data)))
+            self._link.write(wire.credit(self._channel, len(data)))
         return data
 
     async def write(self, data: bytes) -> None:
@@ -47,9 +50,11 @@ class Connection:
             while not self._credit:
                 self._writable.clear()
                 await self._writable.wait()
+            # All the windows together would otherwise queue up here, ahead of a `cancel`.
+            await self._link.drain()
             piece, data = data[: self._credit], data[self._credit :]
             self._credit -= len(piece)
-            self._send(wire.frame(wire.DATA, self._channel, piece))
+            self._link.write(wire.frame(wire.DATA, self._channel, piece))
 
     def end(self) -> None:
-        self._send(wire.frame(wire.END, self._channel))
+        self._link.write(wire.frame(wire.END, self._channel))

@@ -14,8 +14,8 @@ from urllib.parse import unquote
 
 import h11
 
-from ..guest.wire import CHUNK
 from ..options import Settings
+from .connection import PIECE
 from .http import Peer
 from .pip import HostPip
 from .refusal import Refusal
@@ -64,5 +64,5 @@ async def _send(client: Peer, kind: str, body: BinaryIO) -> None:
     body.seek(0)
     headers = [("Content-Type", kind), ("Content-Length", str(size)), ("Connection", "close")]
     await client.send(h11.Response(status_code=200, reason="OK", headers=headers))
-    while data := body.read(CHUNK):
+    while data := body.read(PIECE):
         await client.send(h11.Data(data))

@@ -61,7 +61,7 @@ class HostPip:
 
     async def download(self, project: str, version: str, folder: Path, largest: int) -> Path:
         """One wheel, without its dependencies: one of those could be a URL, which pip builds."""
-        command = ["-c", _WITH_FILE_LIMIT, str(largest), "download", f"{project}=={version}"]
+        command = ["-c", _WITH_FILE_LIMIT, str(largest), "download", f"{project}==={version}"]
         command += ["--no-deps", "--no-cache-dir", f"--dest={folder}", *self._options()]
         succeeded, said = await _run(command, TMPDIR=str(folder))
         if succeeded and (wheel := next(folder.glob("*.whl"), None)):

@@ -1,10 +1,10 @@
 """All of one sandbox's open connections."""
 
 import asyncio
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ..backends import Link
 from ..guest import wire
 from ..guest.wire import ProtocolError
 from ..options import Settings
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 
 class Tunnels:
-    def __init__(self, settings: Settings, send: Callable[[bytes], None]) -> None:
+    def __init__(self, settings: Settings, link: Link) -> None:
         self.platform: dict[str, object] = {}
         """The guest's own word on which wheels it can run."""
-        self._settings, self._send = settings, send
+        self._settings, self._link = settings, link
         self._open: dict[int, tuple[Connection, asyncio.Task[None]]] = {}
         self._serving: set[asyncio.Task[None]] = set()
         """Also the tasks of closed connections, until they have cleaned up."""
@@ -49,7 +49,7 @@ class Tunnels:
     def _accept(self, channel: int) -> None:
         if len(self._open) >= wire.MAX_CONNECTIONS:
             raise ProtocolError("more connections than the limit")
-        connection = Connection(channel, self._send)
+        connection = Connection(channel, self._link)
         task = asyncio.create_task(self._serve(connection))
         self._open[channel] = connection, task
         self._serving.add(task)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from ..guest.wire import CHUNK
+from .connection import PIECE
 from .refusal import Refusal
 from .route import Route
 
@@ -17,7 +17,7 @@ class Upstream:
 
     async def read(self) -> bytes:
         """What has arrived, or `b""` at the end. Raises OSError."""
-        return await self._reader.read(CHUNK)
+        return await self._reader.read(PIECE)
 
     async def write(self, data: bytes) -> None:
         """Raises OSError."""
@@ -60,4 +60,5 @@ async def _dial(route: Route) -> Upstream:
 
 async def _open(host: str, port: int, tls: bool = False) -> Upstream:
     async with asyncio.timeout(_CONNECT_TIME):
-        return Upstream(*await asyncio.open_connection(host, port, ssl=tls or None))
+        streams = await asyncio.open_connection(host, port, ssl=tls or None, limit=PIECE // 2)
+    return Upstream(*streams)

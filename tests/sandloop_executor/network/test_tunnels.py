@@ -14,6 +14,12 @@ FIRST = wire.FIRST_CONNECTION
 TOO_MANY = [(OPEN, FIRST + number, b"") for number in range(1, wire.MAX_CONNECTIONS + 1)]
 
 
+class Link:
+    def __init__(self):
+        self.sent, self.has_room = [], asyncio.Event()
+        self.write, self.drain = self.sent.append, self.has_room.wait
+
+
 @pytest.mark.parametrize(
     ("frames", "complaint"),
     [
@@ -29,7 +35,7 @@ TOO_MANY = [(OPEN, FIRST + number, b"") for number in range(1, wire.MAX_CONNECTI
 )
 def test_a_guest_that_breaks_a_rule_is_caught_and_leaves_no_task(frames, complaint):
     async def play():
-        tunnels = Tunnels(Settings.of({}), lambda frame: None)
+        tunnels = Tunnels(Settings.of({}), Link())
         for frame in [(OPEN, FIRST, b""), *frames[:-1]]:
             tunnels.receive(*frame)
         with pytest.raises(ProtocolError, match=complaint):
@@ -40,15 +46,17 @@ def test_a_guest_that_breaks_a_rule_is_caught_and_leaves_no_task(frames, complai
     asyncio.run(play())
 
 
-def test_the_host_sends_no_more_than_it_has_credit_for():
+def test_the_host_sends_only_with_credit_and_with_room_on_the_stream():
     async def play():
-        sent = []
-        connection = Connection(FIRST, sent.append)
+        connection = Connection(FIRST, link := Link())
         writing = asyncio.create_task(connection.write(bytes(2 * WINDOW)))
+        await asyncio.sleep(0)
+        assert link.sent == []
+        link.has_room.set()
         await asyncio.sleep(0)
         connection.receive(CREDIT, (10).to_bytes(4))
         await asyncio.sleep(0)
-        assert sent == [wire.frame(DATA, FIRST, bytes(size)) for size in (WINDOW, 10)]
+        assert link.sent == [wire.frame(DATA, FIRST, bytes(size)) for size in (WINDOW, 10)]
         assert not writing.done()
 
     asyncio.run(play())
