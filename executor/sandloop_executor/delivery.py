@@ -11,6 +11,7 @@ from typing import BinaryIO
 from .guest.files import CUT_SHORT
 from .guest.tree import (
     MAX_ENTRIES,
+    MAX_PATH,
     PARTIAL,
     VIRTUAL_ENVIRONMENT,
     Tree,
@@ -50,6 +51,8 @@ class Delivery:
         self._incoming: _Incoming | None = None
         self._announced: set[int] = set()
         self._sound_folders: set[str] = set()
+        self._moved: dict[str, str] = {}
+        """Where each folder went whose name a file of the caller's has."""
         self._kept, self._set_beside = Examples(), Examples()
 
     @functools.cached_property
@@ -66,8 +69,8 @@ class Delivery:
             notes.append(f"Not deleted, as the sandbox did not make it: {self._kept}.")
         if self._set_beside:
             notes.append(
-                "Saved under another name, as the original is read-only or was changed outside "
-                f"the sandbox: {self._set_beside}."
+                "Saved under another name, as the original is not the sandbox's to replace or was "
+                f"changed outside it: {self._set_beside}."
             )
         return notes
 
@@ -86,21 +89,19 @@ class Delivery:
                 self._kept.add(path)
 
     def make_folder(self, path: str) -> None:
+        self._check_is_first(path)
         try:
-            if self._admits(path, is_folder=True):
+            if self._admits(path := self._destination(path), is_folder=True):
                 self._make_folder(path)
         except OSError as error:
-            self._tree.forget(path)  # A file of the caller's that is in the way goes in again.
             self._refuse(path, error)
 
     def begin_file(self, path: str, size: int, executable: bool) -> None:
         self._bytes += size
         if size < 0 or self._bytes > self._room:
             raise ProtocolError("files that pass the quota")
-        if hash(path) in self._announced:
-            raise ProtocolError("the same file twice")
-        self._announced.add(hash(path))
-        incoming = _Incoming(path, size)
+        self._check_is_first(path)
+        incoming = _Incoming(path := self._destination(path), size)
         try:
             if self._admits(path, is_folder=False):
                 folder = path.rpartition("/")[0]
@@ -168,14 +169,33 @@ class Delivery:
                 self._made.copy_record(path, self._tree)
             if path == self._wanted:
                 self._tree.name(path)
+            self._forget_if_moved(path)
         self.files.append(path)
 
     def _make_folder(self, path: str) -> None:
+        if stat.S_ISREG(self._mode(path)) and not self._remove_if_ours(path):
+            self._tree.forget(path)
+            self._moved[path] = beside = self._free_name_beside(path)
+            os.mkdir(f"{self._root}/{beside}")
+            self._made.record(beside)
+            self._set_beside.add(beside)
+            return
         if not stat.S_ISDIR(self._mode(path)):
-            self._remove_if_ours(path)
             os.mkdir(f"{self._root}/{path}")
             self._made.record(path)
         self._tree.record(path)
+        self._forget_if_moved(path)
+
+    def _destination(self, path: str) -> str:
+        for folder in parents(path[:MAX_PATH]) if self._moved else ():
+            if folder in self._moved:
+                return self._moved[folder] + path.removeprefix(folder)
+        return path
+
+    def _forget_if_moved(self, path: str) -> None:
+        """The guest has it under its old name, so it goes in under the new one."""
+        if self._moved and not self._tree.knows(path.rpartition("/")[0]) and "/" in path:
+            self._tree.forget(path)
 
     def _admits(self, path: str, is_folder: bool) -> bool:
         self._count()
@@ -203,6 +223,12 @@ class Delivery:
             elif not is_named:
                 return VIRTUAL_ENVIRONMENT
         return None
+
+    def _check_is_first(self, path: str) -> None:
+        """Each repeat would be set beside the last, after a longer search for a free name."""
+        if hash(path) in self._announced:
+            raise ProtocolError("the same path twice")
+        self._announced.add(hash(path))
 
     def _count(self) -> None:
         self.finish()

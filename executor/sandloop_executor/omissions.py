@@ -1,6 +1,4 @@
-"""Telling the caller, once and briefly, what did not cross between the two work directories."""
-
-from .guest.tree import MAX_ENTRIES
+"""Telling the caller, briefly, what did not cross between the two work directories."""
 
 _MAX_REASONS = 10
 _MAX_EXAMPLES = 5
@@ -31,14 +29,10 @@ class Omissions:
 
     def __init__(self) -> None:
         self._by_reason: dict[str, Examples] = {}
-        self._reported: set[int] = set()
 
     def add(self, path: str, reason: str) -> None:
-        key = hash((path, reason))
-        if not reason or key in self._reported:
+        if not reason:
             return
-        if len(self._reported) < MAX_ENTRIES:
-            self._reported.add(key)
         reason = printable(reason, 60)
         if reason in self._by_reason or len(self._by_reason) < _MAX_REASONS:
             self._by_reason.setdefault(reason, Examples()).add(path)

@@ -55,6 +55,7 @@ class WorkDir:
         self.quota = quota
         self._linked: set[str] = set()
         self._omissions = Omissions()
+        self._left_out: dict[str, str] = {}
         self.use(named)
 
     def use(self, named: Path | None) -> None:
@@ -145,10 +146,12 @@ class WorkDir:
         for path, status in changes.files.items():
             yield from self._file_frames(path, status, links.get(path))
         for path, reason in changes.left_out.items():
-            self.leave_out(path, reason)
+            if self._left_out.get(path) != reason:  # Said once, not before every block.
+                self.leave_out(path, reason)
+        self._left_out = changes.left_out
 
     def leave_out(self, path: str, reason: str) -> None:
-        """Have it reported, once."""
+        """Have it reported with the next result."""
         self._omissions.add(path, reason)
 
     def reject(self, path: str, reason: str) -> None:

@@ -57,10 +57,11 @@ def deliver(work, *frames):
     ],
     ids=lambda path: ascii(path[:20]),
 )
-def test_a_forbidden_path_is_untouched_and_reported(work, path):
+@pytest.mark.parametrize("make", [file, folder])
+def test_a_forbidden_path_is_untouched_and_reported(work, make, path):
     path = path.format(outside=work.parent / "outside")
     before = snapshot(work.parent)
-    result = deliver(work, file(path), remove(path), folder(path))
+    result = deliver(work, remove(path), make(path))
     assert snapshot(work.parent) == before
     assert (result.status, result.files) == ("ok", [])
     assert any(note.startswith("Not copied") and note.isprintable() for note in result.notes)
@@ -69,15 +70,15 @@ def test_a_forbidden_path_is_untouched_and_reported(work, path):
 NAMES = "a b .. . link shortcut twin .git .env env outside victim config"
 parts = st.sampled_from(NAMES.split())
 paths = st.lists(parts, min_size=1, max_size=3).map("/".join)
-lies = st.builds(lambda make, path: make(path), st.sampled_from([file, folder, remove]), paths)
+lies = st.tuples(st.sampled_from([file, folder, remove]), paths)
 
 
 @settings(max_examples=60)
-@given(st.lists(lies, max_size=30))
-def test_no_series_of_changes_reaches_what_is_guarded(tmp_path_factory, frames):
+@given(st.lists(lies, max_size=30, unique_by=lambda lie: (lie[0] is remove, lie[1])))
+def test_no_series_of_changes_reaches_what_is_guarded(tmp_path_factory, lies):
     root = tmp_path_factory.mktemp("lies")
     work = make_project(root)
-    deliver(work, *frames)
+    assert deliver(work, *(make(path) for make, path in lies)).status == "ok"
     after = snapshot(root)
     assert {path for path, text in after.items() if text == "precious"} >= set(GUARDED)
     closed = ("outside/", "work/.git/", "work/env/")
@@ -115,7 +116,7 @@ def test_a_guest_cannot_name_a_file_for_itself(work):
 
 
 def test_asking_for_one_file_opens_the_door_to_no_other(tmp_path):
-    wanted = [file(".aws"), folder(".aws"), file(".aws/other"), file(".aws/wanted", b"1"), DONE]
+    wanted = [folder(".aws"), file(".aws/other"), file(".aws/wanted", b"1"), DONE]
     with lied_to(wanted, work_dir=tmp_path) as box:
         assert box.get(".aws/wanted") == b"1"
     assert snapshot(tmp_path) == {".aws": None, ".aws/wanted": "1"}

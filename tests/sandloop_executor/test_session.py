@@ -113,7 +113,7 @@ STALLING = {
     "endless rejections": endless(rejected),
     "endless omissions": endless(skipped, [EXITED]),
     "endless removals": endless(lambda n: remove(str(n)), [EXITED]),
-    "endless folders": endless(lambda _: folder(".git"), [EXITED]),
+    "endless folders": endless(lambda n: folder(f".git/{n}"), [EXITED]),
 }
 
 

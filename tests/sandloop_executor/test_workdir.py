@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+import tracemalloc
 import types
 
 import pytest
@@ -160,6 +161,12 @@ def test_the_callers_files_and_folders_survive_a_swap(box, work, swap):
     assert sh(box, "cat a b/c; test ! -L b && echo").output == "12\n"
 
 
+def test_a_folder_that_replaces_the_callers_file_is_saved_beside_it(box, work):
+    lay_out(work, {"a": "1"})
+    assert sh(box, "rm a; mkdir -p a/b; touch a/b/c").files == ["a.sandbox-1/b/c"]
+    assert sh(box, LIST).output.split() == ["a", "a.sandbox-1/b/c"]
+
+
 LEFT_OUT = [".env", "sub/.env.local", "OAI_CONFIG_LIST", "a.pem", ".git/config", "env/pyvenv.cfg"]
 
 
@@ -309,6 +316,20 @@ def test_an_input_that_does_not_fit_yet_goes_in_once_there_is_room(require, work
         box.put("input", bytes(20 * MIB))
         assert "Not copied (No space left on device): input." in sh(box, "rm .env").notes
         assert sh(box, "wc -c < input").output == f"{20 * MIB}\n"
+
+
+def test_large_files_cross_both_ways_in_flat_memory(box, work, tmp_path):
+    sh(box, "true")  # What comes after the first block is not mounted.
+    with open(tmp_path / "input", "wb") as file:
+        file.truncate(100 * MIB)
+    tracemalloc.start()
+    box.put("input", tmp_path / "input")
+    sh(box, "test ! -L input && cp input output")
+    copy = box.get("output", to=tmp_path / "copy")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert copy.stat().st_size == 100 * MIB
+    assert peak < 16 * MIB
 
 
 class TestLargeInputs:

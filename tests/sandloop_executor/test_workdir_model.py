@@ -6,7 +6,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
@@ -100,7 +100,7 @@ time.sleep(60)
         assert written_meanwhile.items() <= now.items()
         made = {text for path, text in left.items() if text and sent.get(path) != text}
         assert {now[path] for path in result.files} <= made
-        assert made <= set(now.values()) or "Not copied" in str(result.notes)
+        assert made <= set(now.values()) or (meanwhile and "Not copied" in str(result.notes))
         if not meanwhile and not self.users_own:
             assert now == {path: text for path, text in left.items() if text}
 
@@ -111,4 +111,6 @@ time.sleep(60)
 
 def test_both_sides_stay_in_step_and_nothing_of_the_users_is_lost(require):
     require("native")
-    run_state_machine_as_test(TwoSides, settings=settings(max_examples=15, stateful_step_count=20))
+    # Shrinking a failure would start sandboxes for minutes.
+    few = settings(max_examples=15, stateful_step_count=20, phases=[Phase.generate])
+    run_state_machine_as_test(TwoSides, settings=few)

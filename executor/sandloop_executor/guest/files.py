@@ -98,8 +98,8 @@ class Files:
             yield from self._contents(changes, quota - self._tree.size())
         for path, reason in changes.left_out.items():
             if reason and path not in self._reported and path not in self._links:
-                self._reported.add(path)
                 yield wire.message("skipped", path=path, reason=reason)
+        self._reported = set(changes.left_out)
         yield wire.message("done", too_many_files=False)
 
     def _contents(self, changes: Changes, room: int) -> Iterator[bytes]:

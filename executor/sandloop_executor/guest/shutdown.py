@@ -47,10 +47,15 @@ def _flush_standard_streams() -> bool:
                 stream.flush()
         except Exception as error:
             flushed = False
-            with suppress(Exception):
-                print(f"Exception ignored in: {stream!r}", file=sys.stderr)
-                print(f"{type(error).__name__}: {error}", file=sys.stderr)
+            if stream is sys.stdout:
+                _complain(error)
     return flushed
+
+
+def _complain(error: Exception) -> None:
+    where = "on flushing sys.stdout:" if sys.version_info >= (3, 13) else f"in: {sys.stdout!r}"
+    with suppress(Exception):
+        print(f"Exception ignored {where}\n{type(error).__name__}: {error}", file=sys.stderr)
 
 
 def _modules_from(folder: str, skip: int) -> list[str]:
