@@ -189,6 +189,7 @@ class Session:
             install=settings.install,
             direct=None if place.has_network else settings.allow.not_proxied(),
             certificates=host_certificates() if settings.allow else "",
+            yahoo=settings.allow.reaches_yahoo,
             mounts=mounts,
         )
         self.link.write(parcel.variables(settings.env) + parcel.program() + start)

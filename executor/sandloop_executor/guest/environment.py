@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import site
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +50,8 @@ class Environment:
             bundle = self._write("certificates.pem", settings["certificates"])
             for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
                 os.environ.setdefault(name, bundle)
+        if settings["yahoo"]:
+            _create_yfinance_cache()
         if settings["install"]:
             self._add_writable_packages()
 
@@ -112,3 +114,18 @@ class Environment:
         with open(path, "wb") as file:
             file.write(text.encode())
         return path
+
+
+def _create_yfinance_cache() -> None:
+    """In a new cache, yfinance's threads race to turn on SQLite's write-ahead log.
+
+    The loser's ticker comes back as NaN. Elsewhere that is one risk in a machine's life; here
+    every sandbox would run it.
+    """
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    with suppress(Exception):  # An image may lack SQLite, and yfinance manages without a cache.
+        import sqlite3
+
+        os.makedirs(f"{caches}/py-yfinance", exist_ok=True)
+        with closing(sqlite3.connect(f"{caches}/py-yfinance/tkr-tz.db")) as cache:
+            cache.execute("PRAGMA journal_mode=WAL")

@@ -89,6 +89,10 @@ class AllowList:
     def __repr__(self) -> str:
         return f"AllowList({list(self.entries)})"
 
+    @property
+    def reaches_yahoo(self) -> bool:
+        return self.admits(Target("query2.finance.yahoo.com", 443))
+
     def names(self, target: Target) -> bool:
         """Whether this very host is listed, and not only matched."""
         return target in self._exact

@@ -51,3 +51,17 @@ def test_the_preset_holds_every_yahoo_host_that_yfinance_calls():
     assert hosts >= set(HOSTS)
     allow = AllowList(["yahoo-finance"])
     assert {host for host in hosts if not allow.admits(Target(host, 443))} == set()
+
+
+def test_threads_can_open_its_new_cache_at_the_same_moment(backend):
+    """`download` has a thread for each ticker. Here the other thread is caught in mid-write."""
+    code = """
+import sqlite3
+from yfinance.cache import _TzDBManager
+database = _TzDBManager.get_database()
+other = sqlite3.connect(database.database)
+other.execute("BEGIN IMMEDIATE")
+print(database.connect())
+"""
+    with Sandbox(backend=backend, allow=["yahoo-finance"]) as box:
+        assert box.run(code).output == "True\n"
