@@ -19,6 +19,7 @@ from .events import CodeOutputEvent as CodeOutputEvent
 from .events import CodeStartedEvent as CodeStartedEvent
 from .events import Event as Event
 from .events import ExecutionReport as ExecutionReport
+from .events import InputRequestedEvent as InputRequestedEvent
 from .events import ModelClientStreamingChunkEvent as ModelClientStreamingChunkEvent
 from .events import ModelReply as ModelReply
 from .events import NoticeEvent as NoticeEvent
@@ -29,9 +30,18 @@ from .models import CreateResult as CreateResult
 from .models import ModelClient as ModelClient
 from .models import ModelError as ModelError
 from .models import OpenAIChatCompletionClient as OpenAIChatCompletionClient
+from .models import ScriptedModel as ScriptedModel
 from .models import Usage as Usage
-from .task import RunStartedEvent as RunStartedEvent
+from .store import StoreError as StoreError
 from .task import SolveResult as SolveResult
+from .task import a_resume as a_resume
 from .task import a_solve as a_solve
+from .task import resume as resume
+from .task import resume_stream as resume_stream
 from .task import solve as solve
 from .task import solve_stream as solve_stream
+from .task.record import PermissionEvent as PermissionEvent
+from .task.record import QuestionEvent as QuestionEvent
+from .task.record import RunCreatedEvent as RunCreatedEvent
+from .task.record import RunEndedEvent as RunEndedEvent
+from .task.record import RunStartedEvent as RunStartedEvent

@@ -76,7 +76,7 @@ async def examine_native() -> AsyncIterator[Finding]:
 
 
 async def examine_model(
-    model: str | None, base_url: str | None, config: str | None
+    model: str | None = None, base_url: str | None = None, config: str | None = None
 ) -> AsyncIterator[Finding]:
     try:
         choice = choose_model(model, base_url=base_url, config=config)

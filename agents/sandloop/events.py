@@ -3,7 +3,7 @@
 Messages are what participants say to each other. The other events are for whoever is watching.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import BaseModel, computed_field
@@ -13,6 +13,8 @@ from sandloop_executor.result import ExecutionResult
 
 from .code_blocks import CodeBlock
 from .models import Usage
+
+_TYPES: dict[str, "type[Event]"] = {}
 
 
 class Event(BaseModel, frozen=True):
@@ -27,6 +29,14 @@ class Event(BaseModel, frozen=True):
 
     def dump(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+    @staticmethod
+    def load(dumped: Mapping[str, Any]) -> "Event":
+        return _TYPES[dumped["type"]].model_validate(dumped)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        _TYPES.setdefault(cls.__name__, cls)
 
 
 Emit = Callable[[Event], None]
@@ -52,6 +62,8 @@ class ExecutionReport(TextMessage, frozen=True):
     results: list[ExecutionResult]
     problem: str | None = None
     """One line on what is wrong. The same fault gives the same line."""
+    declined: bool = False
+    """The user refused a block, and gave no instruction in its place."""
 
 
 class StopMessage(TextMessage, frozen=True):
@@ -75,7 +87,20 @@ class CodeOutputEvent(Event, frozen=True):
 
 
 class CodeExecutionEvent(Event, frozen=True):
+    block: CodeBlock
+    position: int | None
+    """Which of its reply's blocks this is. None for one that Sandloop added."""
     result: ExecutionResult
+    digests: dict[str, str]
+    """The SHA-256 of each file that it wrote."""
+    pictures: dict[str, str]
+    """The first few of those that are small PNG or JPEG pictures, in base64."""
+
+
+class InputRequestedEvent(Event, frozen=True):
+    """The run waits for the user's answer to this."""
+
+    prompt: str
 
 
 class ProgressEvent(Event, frozen=True):

@@ -1,13 +1,14 @@
 """`AssistantAgent`: a model as a participant."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..code_blocks import find_code, up_to_last_code
 from ..events import Emit, ModelClientStreamingChunkEvent, ModelReply, TextMessage
-from ..models import ChatMessage, ModelClient, StopReply
+from ..models import ChatMessage, CreateResult, ModelClient, PromptTooLongError, StopReply, Usage
 from .base import BaseChatAgent
 from .context import ModelContext, as_chat
+from .window import Window, fitted
 
 DEFAULT_SYSTEM_MESSAGE = Path(__file__).with_suffix(".txt").read_text("utf-8").strip()
 
@@ -36,21 +37,13 @@ class AssistantAgent(BaseChatAgent):
         self.system_message = system_message
         self.model_context = model_context or ModelContext()
         self._stop_after_code = stop_after_code
+        self._window = Window(model_client.context_window)
 
     async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> ModelReply:
         context = self.model_context
         for message in messages:
             context.add(message)
-        watch = _CodeWatch()
-
-        def on_text(text: str) -> None:
-            emit(ModelClientStreamingChunkEvent(source=self.name, content=text))
-            if self._stop_after_code and watch.has_moved_on(text):
-                raise StopReply
-
-        created = await self.model_client.create(
-            self._prompt(), on_text=on_text, temperature=context.temperature
-        )
+        created = await self._create(emit)
         reply = ModelReply(
             source=self.name,
             content=up_to_last_code(created.content) if self._stop_after_code else created.content,
@@ -60,8 +53,37 @@ class AssistantAgent(BaseChatAgent):
         context.add(reply)
         return reply
 
+    async def _create(self, emit: Emit) -> CreateResult:
+        """Ask, and ask again with less for as long as the prompt turns out not to fit."""
+        spent: list[Usage] = []
+        while True:
+            prompt = self._prompt()
+            size = sum(len(turn["content"]) for turn in prompt)
+            try:
+                created = await self.model_client.create(
+                    prompt, on_text=self._listener(emit), temperature=self.model_context.temperature
+                )
+            except PromptTooLongError:
+                if not self._window.refused(size):
+                    raise
+            else:
+                spent.append(created.usage)
+                if len(spent) > 1 or not self._window.was_cut(size, created.usage):
+                    return created.model_copy(update={"usage": Usage.total(spent)})
+
+    def _listener(self, emit: Emit) -> Callable[[str], None]:
+        watch = _CodeWatch()
+
+        def on_text(text: str) -> None:
+            emit(ModelClientStreamingChunkEvent(source=self.name, content=text))
+            if self._stop_after_code and watch.has_moved_on(text):
+                raise StopReply
+
+        return on_text
+
     def _prompt(self) -> list[ChatMessage]:
-        chat = as_chat(self.model_context.messages, self.name)
+        room = self._window.room - len(self.system_message or "")
+        chat = as_chat(fitted(self.model_context.messages, room), self.name)
         if self.system_message:
             chat.insert(0, {"role": "system", "content": self.system_message})
         return chat

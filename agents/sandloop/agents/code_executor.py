@@ -1,8 +1,7 @@
 """`CodeExecutorAgent`: a sandbox as a participant."""
 
 import asyncio
-import shlex
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Iterable, Sequence
 from typing import Any, TypeVar
 
 from sandloop_executor.blocking import Sandbox
@@ -15,8 +14,6 @@ from sandloop_executor.workdir import checked_name
 from ..code_blocks import CodeBlock, find_code
 from ..events import (
     CodeExecutionEvent,
-    CodeOutputEvent,
-    CodeStartedEvent,
     Emit,
     ExecutionReport,
     ModelReply,
@@ -24,32 +21,50 @@ from ..events import (
 )
 from . import feedback
 from .base import BaseChatAgent
+from .execution import execute
+from .user_input import InputFunc, ask, is_no, is_yes
 
 T = TypeVar("T")
 
 NO_CODE = "There was no code to run."
-CUT_OFF = "The reply was cut off or empty, so nothing was run."
-
-_RUNNERS = {"python": "python3", "sh": "bash", "javascript": "node"}
-_STREAMED_OUTPUT = 64 * 1024
-"""Events do not wait for their reader, so a flood must not become events. The result has more."""
+DECLINED = "The user declined to run the code."
+_NOT_WHOLE = {
+    "length": "The reply was cut off at its length limit, so nothing was run. Keep it shorter.",
+    "content_filter": "The provider's content filter stopped the reply.",
+}
 
 
 class CodeExecutorAgent(BaseChatAgent):
     """Runs the code of the newest message that has any, in order, up to the first failure.
 
-    The sandbox stays the caller's to close.
+    With `approve`, each block is put to the user first. `input_func`, plain or async, takes a
+    question and returns their answer. The sandbox stays the caller's to close.
     """
 
-    def __init__(self, name: str, code_executor: Sandbox | AsyncSandbox) -> None:
+    def __init__(
+        self,
+        name: str,
+        code_executor: Sandbox | AsyncSandbox,
+        *,
+        approve: bool = False,
+        input_func: InputFunc | None = None,
+    ) -> None:
         super().__init__(name)
         self.code_executor = code_executor
         self._sandbox = code_executor.core if isinstance(code_executor, Sandbox) else code_executor
+        self._approve, self._input_func = approve, input_func
+        self._already_run: dict[int | None, ExecutionResult] = {}
+
+    def pick_up(self, executions: Iterable[CodeExecutionEvent]) -> None:
+        """These blocks of the next reply ran before an interruption, and must not run again."""
+        self._already_run = {execution.position: execution.result for execution in executions}
 
     async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> ExecutionReport:
         for message in reversed(messages):
             if isinstance(message, ModelReply) and not message.is_whole:
-                return self._report([], CUT_OFF)
+                return self._report(
+                    [], _NOT_WHOLE.get(message.finish_reason, "The reply was empty.")
+                )
             if blocks := find_code(message.content):
                 return await self._run_all(blocks, emit)
             if isinstance(message, ModelReply):
@@ -57,34 +72,41 @@ class CodeExecutorAgent(BaseChatAgent):
         return self._report([], NO_CODE)
 
     async def _run_all(self, blocks: list[CodeBlock], emit: Emit) -> ExecutionReport:
+        already_run, self._already_run = self._already_run, {}
         results: list[ExecutionResult] = []
-        for block in blocks:
-            try:
-                saved_as = block.file_name and checked_name(block.file_name)
-            except ConfigurationError as mistake:
-                return self._report(results, f"The block was not saved or run: {mistake}")
-            emit(CodeStartedEvent(source=self.name, block=block))
-            result = await self._run(_saving(block, saved_as) if saved_as else block, emit)
-            results.append(result)
-            if result.status != "ok":
+        for position, block in enumerate(blocks):
+            if position not in already_run and (
+                report := await self._objection(block, results, emit)
+            ):
+                return report
+            results.append(already_run.get(position) or await self._run(block, position, emit))
+            if results[-1].status != "ok":
                 break
         return self._report(results)
 
-    async def _run(self, block: CodeBlock, emit: Emit) -> ExecutionResult:
-        room = _STREAMED_OUTPUT
+    async def _objection(
+        self, block: CodeBlock, results: list[ExecutionResult], emit: Emit
+    ) -> ExecutionReport | None:
+        try:
+            if block.file_name:
+                checked_name(block.file_name)
+        except ConfigurationError as mistake:
+            return self._report(results, f"The block was not saved or run: {mistake}")
+        if not self._approve:
+            return None
+        question = f"{block.code.rstrip()}\nRun this? [y]es, [n]o, or say what to change: "
+        answer = await ask(self._input_func or input, question, self.name, emit)
+        if is_yes(answer):
+            return None
+        if is_no(answer):
+            return self._report(results, DECLINED).model_copy(update={"declined": True})
+        return self._report(results, f"The user did not let that run, and says: {answer}")
 
-        async def on_output(text: str) -> None:
-            nonlocal room
-            if room > 0:
-                emit(CodeOutputEvent(source=self.name, content=text[:room]))
-                room -= len(text)
-
-        code = block.code if self._sandbox.settings.kernel else block.as_script()
-        result = await self._on_its_loop(
-            self._sandbox.run(code, block.language, on_output=on_output)
+    async def _run(self, block: CodeBlock, position: int | None, emit: Emit) -> ExecutionResult:
+        execution = await self._on_its_loop(
+            execute(self._sandbox, block, position, self.name, emit)
         )
-        emit(CodeExecutionEvent(source=self.name, result=result))
-        return result
+        return execution.result
 
     async def _on_its_loop(self, call: Coroutine[Any, Any, T]) -> T:
         """A blocking `Sandbox` lives on the bridge's loop, which may not be this one."""
@@ -101,10 +123,3 @@ class CodeExecutorAgent(BaseChatAgent):
             results=results,
             problem=refusal or feedback.problem_of(results[-1]),
         )
-
-
-def _saving(block: CodeBlock, path: str) -> CodeBlock:
-    """A shell block that saves and runs the file, so that the work directory's rules apply."""
-    file, code = shlex.quote(f"./{path}"), shlex.quote(block.as_script())
-    save = f'mkdir -p "$(dirname {file})" && printf %s {code} > {file}'
-    return CodeBlock(f"{save} && exec {_RUNNERS[block.language]} {file}", "sh")

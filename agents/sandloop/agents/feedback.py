@@ -2,6 +2,7 @@
 
 import re
 
+from sandloop_executor.guest.facts import FACT_MARK
 from sandloop_executor.result import ExecutionResult
 
 _OUTPUT_ROOM = 3000
@@ -14,21 +15,23 @@ _FRAME = re.compile(
     re.MULTILINE,
 )
 _OWN_FILE = re.compile(r"/sandbox/(?P<name>.*)")
+_FACT = re.compile(rf"^{re.escape(FACT_MARK)}(.*)\n", re.MULTILINE)
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 
 
 def tell(result: ExecutionResult) -> str:
     if result.status == "ok":
-        printed = _shorten(result.output, _OUTPUT_ROOM)
+        printed = shorten(result.output, _OUTPUT_ROOM)
         parts = [f"The code ran. Its output:\n{printed}" if printed else "The code ran silently."]
     else:
-        before, error = _split_off_error(result.stderr)
-        printed = _shorten(result.stdout + before if error else result.output, _room(error))
+        before, error = _split_off_error(_FACT.sub("", result.stderr))
+        printed = shorten(result.stdout + before if error else result.output, _room(error))
         parts = [f"The code failed{error or f' ({result.status}, exit code {result.exit_code}).'}"]
+        parts += [fact[:600] for fact in _FACT.findall(result.stderr)[:5]]
         if printed:
             parts.append(f"Its output:\n{printed}")
     if result.files:
-        parts.append(f"Files written: {_shorten(', '.join(result.files), 300)}")
+        parts.append(f"Files written: {shorten(', '.join(result.files), 300)}")
     return "\n".join([*parts, *result.notes])
 
 
@@ -60,7 +63,7 @@ def _split_off_error(stderr: str) -> tuple[str, str]:
         file = _OWN_FILE.search(frame["path"] or "")
         name = f" of {file['name']}" if file and not file["name"].startswith("_block") else ""
         where = f" at line {frame['line']}{name}:\n    {(frame['code'] or '').strip()[:200]}"
-    return before, f"{where or ':'}\n{_shorten(exception, _ERROR_ROOM)}"
+    return before, f"{where or ':'}\n{shorten(exception, _ERROR_ROOM)}"
 
 
 def _last_frames_and_exception(stderr: str) -> tuple[list[re.Match[str]], str]:
@@ -70,7 +73,7 @@ def _last_frames_and_exception(stderr: str) -> tuple[list[re.Match[str]], str]:
     return frames, exception[0].strip() if exception else ""
 
 
-def _shorten(text: str, room: int) -> str:
+def shorten(text: str, room: int) -> str:
     text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")).strip()
     if len(text) <= room:
         return text

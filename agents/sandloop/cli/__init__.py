@@ -11,6 +11,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(run.resume)
 app.command()(doctor.doctor)
 app.add_typer(image.app, name="image")
 

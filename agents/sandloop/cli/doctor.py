@@ -8,9 +8,8 @@ _MARKS = {"ok": ("✓", "green"), "note": ("-", "yellow"), "broken": ("✗", "re
 _COLUMN = 15
 
 
-def doctor(
-    model: flags.Model = None, base_url: flags.BaseUrl = None, config: flags.Config = None
-) -> None:
+@flags.with_flags(flags.MODEL)
+def doctor(options: flags.Options) -> None:
     """Try the backends, their limits, the image and the model, and say how to fix what fails.
 
     Exits with 1 if no backend works, or if a model is configured and does not.
@@ -29,7 +28,7 @@ def doctor(
 
     async def all_is_well() -> bool:
         backends = [show(it) for each in (examine_docker, examine_native) async for it in each()]
-        models = [show(it) async for it in examine_model(model, base_url, config)]
+        models = [show(it) async for it in examine_model(**options)]
         return any(it.usable for it in backends) and all(it.state != "broken" for it in models)
 
     raise typer.Exit(exits.SUCCEEDED if asyncio.run(all_is_well()) else exits.FAILED)

@@ -2,80 +2,76 @@
 
 import asyncio
 import json
+import os
 import signal
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, cast
 
 from sandloop_executor.errors import SandloopError
 
-from ..events import CodeExecutionEvent, Event, ModelReply
-from ..models import Usage
-from ..task import RunStartedEvent, SolveResult
+from ..events import Emit, Event
+from ..task import SolveResult
+from ..task.options import TaskOptions
+from ..task.record import History, RunEndedEvent
+from ..task.solving import NextQuestion
 from . import exits
+from .flags import Options
 from .terminal import Terminal
 from .transcript import Transcript
 
-Stream = AsyncGenerator[Event | SolveResult, None]
+Work = Callable[[TaskOptions, Emit, NextQuestion | None], Coroutine[Any, Any, SolveResult]]
 
 
-def follow(start: Callable[[], Stream], as_json: bool) -> int:
+def follow(work: Work, options: Options, *, as_json: bool, interactive: bool = False) -> int:
     """Show the run, and return the exit code. With `as_json`, stdout gets the result alone."""
-    so_far = _SoFar()
-    with Terminal(stderr=as_json) as terminal:
-        transcript = Transcript(terminal)
-
-        async def watch() -> SolveResult:
-            async with aclosing(start()) as events:
-                async for event in events:
-                    if isinstance(event, SolveResult):
-                        return event
-                    so_far.note(event)
-                    transcript.show(event)
-            raise AssertionError("A run ends with its result.")
-
-        try:
-            signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-            result = asyncio.run(watch())
-            code = exits.FAILED if result.status == "failed" else exits.SUCCEEDED
-            transcript.conclude(result)
-        except KeyboardInterrupt:
-            result, code = so_far.cut_short("Interrupted."), exits.INTERRUPTED
-            transcript.conclude(result)
-        except SandloopError as error:
-            result, code = so_far.cut_short(str(error)), exits.code_for(error)
-            terminal.error(error)
-            transcript.list_files(result)
+    result, code = watch(work, options, on_stderr=as_json, interactive=interactive)
     if as_json:
         print(json.dumps(result.model_dump(), default=str))
     return code
 
 
-class _SoFar:
-    """Enough of a run to account for it if it never gives a result."""
+def watch(
+    work: Work, options: Options, *, on_stderr: bool, interactive: bool = False
+) -> tuple[SolveResult, int]:
+    """The run's result and the exit code, even if it is interrupted or raises."""
+    seen = History()
+    concluded: list[str] = []
 
-    def __init__(self) -> None:
-        self._start: RunStartedEvent | None = None
-        self._usages: list[Usage] = []
-        self._files: set[str] = set()
-
-    def note(self, event: Event) -> None:
-        match event:
-            case RunStartedEvent():
-                self._start = event
-            case ModelReply():
-                self._usages.append(event.models_usage or Usage())
-            case CodeExecutionEvent():
-                self._files.update(event.result.files)
-
-    def cut_short(self, reason: str) -> SolveResult:
-        folder = self._start.work_dir if self._start and self._start.work_dir.exists() else None
-        return SolveResult(
-            id=self._start.id if self._start else "",
-            status="failed",
-            reason=reason,
-            answer="",
-            turns=len(self._usages),
-            files=sorted(name for name in self._files if folder and (folder / name).exists()),
-            work_dir=folder,
-            usage=sum(self._usages, Usage()),
+    def cut_short(reason: str) -> SolveResult:
+        return SolveResult.of(
+            seen, RunEndedEvent(source="sandloop", status="failed", reason=reason)
         )
+
+    with Terminal(stderr=on_stderr) as terminal:
+        transcript = Transcript(terminal)
+
+        def emit(event: Event) -> None:
+            seen.add(event)
+            transcript.show(event)
+
+        async def next_question(result: SolveResult) -> str:
+            transcript.conclude(result)
+            concluded.append(result.id)
+            with suppress(EOFError):
+                return await terminal.ask("\nAnything else? (Enter to end) ")
+            return ""
+
+        can_ask = os.isatty(0) and terminal.console.is_terminal and not os.environ.get("CI")
+        if can_ask or options.get("approve"):
+            options = options | {"input_func": transcript.ask}
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        try:
+            follow_ups = next_question if interactive else None
+            result = asyncio.run(work(cast(TaskOptions, options), emit, follow_ups))
+        except KeyboardInterrupt:
+            result = cut_short("Interrupted. `sandloop resume last` carries on.")
+            transcript.conclude(result)
+            return result, exits.INTERRUPTED
+        except SandloopError as error:
+            terminal.error(error)
+            transcript.list_files(result := cut_short(str(error)))
+            return result, exits.code_for(error)
+        if not concluded:
+            transcript.conclude(result)
+    return result, exits.FAILED if result.status == "failed" else exits.SUCCEEDED

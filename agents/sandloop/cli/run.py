@@ -1,57 +1,47 @@
-"""`sandloop run`."""
+"""`sandloop run` and `sandloop resume`."""
 
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from . import flags
 
+Interactive = Annotated[
+    bool, typer.Option("--interactive", "-i", help="Take follow-up questions afterwards.")
+]
 
+_with_task_flags = flags.with_flags(flags.QUESTION, flags.MODEL, flags.LIMITS, flags.SANDBOX)
+
+
+@_with_task_flags
 def run(
-    task: Annotated[str, typer.Argument(help="What you want done, in words.")],
-    file: Annotated[
-        list[Path] | None,
-        typer.Option(
-            help="A file or folder to copy in. Repeatable.", metavar="PATH", readable=False
-        ),
-    ] = None,
-    expect: Annotated[
-        list[str] | None,
-        typer.Option(help="A file that the run must write. Repeatable.", metavar="NAME"),
-    ] = None,
+    options: flags.Options,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="What you want done, in words.")],
+    interactive: Interactive = False,
     json: flags.Json = False,
-    model: flags.Model = None,
-    base_url: flags.BaseUrl = None,
-    config: flags.Config = None,
-    max_turns: flags.MaxTurns = None,
-    backend: flags.Backend = None,
-    image: flags.Image = None,
-    runtime: flags.Runtime = None,
-    work_dir: flags.WorkDir = None,
-    kernel: flags.Kernel = False,
-    timeout: flags.Timeout = None,
-    memory: flags.Memory = None,
-    cpus: flags.Cpus = None,
-    processes: flags.Processes = None,
-    max_output: flags.MaxOutput = None,
-    allow: flags.Allow = None,
-    install: flags.Install = False,
-    env: flags.Env = None,
 ) -> None:
     """Have a model write and run code until a task is done.
 
     Exit codes: 0 verified or finished, 1 failed, 2 usage or configuration, 3 infrastructure.
     """
-    options = flags.given(**locals())
-    del options["task"], options["json"]
-    options["files"] = options.pop("file", [])
+    from ..task.solving import begin
+    from .following import follow
 
-    from ..task import solve_stream
-    from .following import Stream, follow
+    raise typer.Exit(follow(partial(begin, task), options, as_json=json, interactive=interactive))
 
-    def events() -> Stream:
-        options["env"] = flags.variables(env)
-        return solve_stream(task, **options)
 
-    raise typer.Exit(follow(events, as_json=json))
+@_with_task_flags
+def resume(
+    options: flags.Options,
+    run: flags.RunId,
+    message: Annotated[str | None, typer.Argument(metavar="[MESSAGE]", help="A follow-up.")] = None,
+    interactive: Interactive = False,
+    json: flags.Json = False,
+) -> None:
+    """Carry on an interrupted run, try a failed one again, or ask a follow-up."""
+    from ..task.solving import take_up
+    from .following import follow
+
+    work = partial(take_up, run, message)
+    raise typer.Exit(follow(work, options, as_json=json, interactive=interactive))

@@ -1,5 +1,6 @@
 """The screen: lines that stay, and below them a region for what is still happening."""
 
+import os
 import re
 from typing import Self
 
@@ -10,6 +11,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from sandloop_executor.bridge import in_daemon_thread
 from sandloop_executor.progress import Progress
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -20,6 +22,16 @@ def inert(text: object) -> str:
     """Text from a model, a sandbox or a file name, with nothing that a terminal would act on."""
     lines = _COLOUR.sub("", str(text)).replace("\r\n", "\n")
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", lines)
+
+
+def _read_line() -> str:
+    # Unbuffered: a thread that is left waiting in sys.stdin holds a lock that the exit needs.
+    line = b""
+    while not line.endswith(b"\n") and (byte := os.read(0, 1)):
+        line += byte
+    if not line:
+        raise EOFError
+    return line.decode(errors="replace").strip()
 
 
 class Terminal:
@@ -51,6 +63,15 @@ class Terminal:
         self._live.stop()
         message = Text.assemble(("error: ", "bold red"), inert(error))
         Console(stderr=True).print(message, soft_wrap=True)
+
+    async def ask(self, prompt: str) -> str:
+        """Read a line from the user. Raises EOFError if there is nobody."""
+        self._live.stop()
+        self.console.print(Text(inert(prompt), "bold"), end="", soft_wrap=True)
+        try:
+            return await in_daemon_thread(_read_line)
+        finally:
+            self.__enter__()
 
     def show_activity(self, activity: RenderableType | None) -> None:
         """Replace the live region. It is not shown at all in a pipe or a log."""

@@ -10,7 +10,9 @@ from sandloop_executor.result import ExecutionResult
 
 from .. import events
 from ..code_blocks import find_code
-from ..task import RunStartedEvent, SolveResult
+from ..task import SolveResult
+from ..task.checks import CheckEndedEvent, CheckStartedEvent
+from ..task.record import RunStartedEvent
 from .terminal import Terminal, inert
 
 _FIRST_LINES, _LAST_LINES = 30, 10
@@ -53,14 +55,30 @@ class Transcript:
                 self._output.add(event.content)
             case events.CodeExecutionEvent():
                 self._show_result(event.result)
+            case CheckStartedEvent():
+                terminal.show_activity(_waiting(f"Checking: {event.command}"))
+            case CheckEndedEvent():
+                mark = ("✓ ", "green") if event.passed else ("✗ ", "red")
+                terminal.line(mark, ("check: ", "dim"), event.command)
             case events.ExecutionReport(problem=str(problem)) if self._last_status == "ok":
                 terminal.line(("✗ ", "red"), problem)
+
+    async def ask(self, prompt: str) -> str:
+        """Markdown can hide things, so a block to approve is shown again, as it is."""
+        *code, question = prompt.split("\n")
+        for line in code:
+            self._terminal.line(("> ", "yellow"), line)
+        return await self._terminal.ask(question)
 
     def conclude(self, result: SolveResult) -> None:
         self._terminal.show_activity(None)
         turns = f"{result.turns} turn{'s' * (result.turns != 1)}"
-        tokens = result.usage.prompt_tokens + result.usage.completion_tokens
-        spent = f" ({turns}, {'about ' * result.usage.estimated}{tokens:,} tokens)"
+        usage = result.usage
+        cost = (
+            "cost unknown" if usage.cost is None else f"${usage.cost:.4f}" if usage.cost else "free"
+        )
+        tokens = f"{'about ' * usage.estimated}{usage.tokens:,} tokens"
+        spent = f" (run {result.id}, {turns}, {tokens}, {cost})"
         status = (result.status, _STATUS_STYLES[result.status])
         self._terminal.line("\n", status, f": {result.reason}", (spent, "dim"))
         self.list_files(result)

@@ -32,11 +32,19 @@ class TaskResult:
 
 
 class Conversation:
-    """A thread of messages. Each `run` carries on where the last one stopped."""
+    """A thread of messages. Each `run` carries on where the last one stopped.
 
-    def __init__(self, participants: Sequence[Participant], next_speaker: SpeakerRule) -> None:
+    Participants who join a `thread` that has begun hear all of it, their own words too.
+    """
+
+    def __init__(
+        self,
+        participants: Sequence[Participant],
+        next_speaker: SpeakerRule,
+        thread: Sequence[TextMessage] = (),
+    ) -> None:
         self.participants = participants
-        self.thread: list[TextMessage] = []
+        self.thread = list(thread)
         self._next_speaker = next_speaker
         self._heard = {participant.name: 0 for participant in participants}
         if len(self._heard) != len(participants) or not participants:

@@ -3,7 +3,16 @@
 from .choice import HostedModel, LocalModel, ModelChoice, choose_model
 from .client import OpenAIChatCompletionClient
 from .opening import open_model
-from .protocol import ChatMessage, CreateResult, ModelClient, ModelError, StopReply, Usage
+from .protocol import (
+    ChatMessage,
+    CreateResult,
+    ModelClient,
+    ModelError,
+    PromptTooLongError,
+    StopReply,
+    Usage,
+)
+from .scripted import ScriptedModel
 
 __all__ = [
     "ChatMessage",
@@ -14,6 +23,8 @@ __all__ = [
     "ModelClient",
     "ModelError",
     "OpenAIChatCompletionClient",
+    "PromptTooLongError",
+    "ScriptedModel",
     "StopReply",
     "Usage",
     "choose_model",

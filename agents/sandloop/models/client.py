@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from .endpoint import Endpoint, default_url
+from .prices import priced
 from .protocol import ChatMessage, CreateResult, StopReply
 from .reply import Reply
 
@@ -24,6 +25,8 @@ class OpenAIChatCompletionClient:
         timeout: Seconds that the server may stay silent.
         max_retries: Further attempts after a failure to connect, a rate limit or a server error.
         default_headers: Sent with every request.
+        price: US dollars for 1,000 tokens of prompt and of reply. By default, the list price.
+        context_window: In tokens. Without it, the limit is learnt from the server's answers.
         parameters: Sent in every request, such as `max_tokens`. No others are made up.
 
     Raises:
@@ -40,12 +43,16 @@ class OpenAIChatCompletionClient:
         timeout: float = 600,
         max_retries: int = 2,
         default_headers: Mapping[str, str] | None = None,
+        price: tuple[float, float] | None = None,
+        context_window: int | None = None,
         **parameters: Any,
     ) -> None:
         if api_key is None:
             variable = "AZURE_OPENAI_API_KEY" if api_version else "OPENAI_API_KEY"
             api_key = os.environ.get(variable, "")
         self.model = model
+        self.context_window = context_window
+        self._price = price
         self._endpoint = Endpoint(base_url or default_url(), api_key, default_headers)
         self._api_version = api_version
         self._timeout = timeout
@@ -83,7 +90,10 @@ class OpenAIChatCompletionClient:
             reply.flush()
         except StopReply:
             finish_reason = "stop"
-        return reply.result(finish_reason)
+        result = reply.result(finish_reason)
+        # The price list takes a while to load, and to search.
+        usage = await asyncio.to_thread(priced, result.usage, self.model, self._price)
+        return result.model_copy(update={"usage": usage})
 
     async def close(self) -> None:
         """Release the connections. A later `create` opens new ones."""

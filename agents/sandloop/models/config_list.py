@@ -5,7 +5,15 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import AliasChoices, BaseModel, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 
 from sandloop_executor.errors import ConfigurationError
 
@@ -46,7 +54,8 @@ class Entry(Parameters, frozen=True, extra="forbid"):
     default_headers: dict[str, str] | None = Field(default=None, repr=False)
     extra_body: dict[str, Any] = Field(default={}, repr=False)
     tags: list[str] = []
-    price: tuple[float, float] | None = None
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
+    context_window: int | None = Field(default=None, ge=2048)
 
     @field_validator("extra_body")
     @classmethod
@@ -59,6 +68,7 @@ class Entry(Parameters, frozen=True, extra="forbid"):
     def client_options(self) -> dict[str, Any]:
         """The client's keyword arguments, other than its address and key."""
         names = {*Parameters.model_fields, "timeout", "max_retries", "default_headers"}
+        names |= {"price", "context_window"}
         return self.extra_body | self.model_dump(include=names, exclude_none=True)
 
 

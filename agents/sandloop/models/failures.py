@@ -10,9 +10,9 @@ import openai
 from sandloop_executor.errors import ConfigurationError, SandloopError
 
 from .endpoint import Endpoint
-from .protocol import ModelError
+from .protocol import ModelError, PromptTooLongError
 
-_TOO_LONG = re.compile(r"context[ _](length|size|window)", re.IGNORECASE)
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|(prompt|input) is too long", re.IGNORECASE)
 
 
 def explain(
@@ -88,7 +88,7 @@ def _explain_status(
     if status not in (400, 413, 422):
         return not_an_api(endpoint, f"answered HTTP {status}")
     if status == 413 or _TOO_LONG.search(f"{error.code} {said}"):
-        return ModelError(
+        return PromptTooLongError(
             f"The conversation is too long for {request['model']!r}{aside}. "
             "Shorten it, or use a model with a larger context."
         )

@@ -1,6 +1,6 @@
 """What the rest of Sandloop knows about a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, Protocol, TypedDict
 
 from pydantic import BaseModel
@@ -10,6 +10,10 @@ from sandloop_executor.errors import SandloopError
 
 class ModelError(SandloopError):
     """A model could not be started or reached, or did not finish its reply."""
+
+
+class PromptTooLongError(ModelError):
+    """The conversation does not fit the model's context."""
 
 
 class StopReply(Exception):
@@ -29,12 +33,23 @@ class Usage(BaseModel, frozen=True):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     estimated: bool = False
+    cost: float | None = None
+    """In US dollars. None if the model has no known price."""
+
+    @classmethod
+    def total(cls, usages: Iterable["Usage | None"]) -> "Usage":
+        return sum(filter(None, usages), cls(cost=0))
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             prompt_tokens=self.prompt_tokens + other.prompt_tokens,
             completion_tokens=self.completion_tokens + other.completion_tokens,
             estimated=self.estimated or other.estimated,
+            cost=None if self.cost is None or other.cost is None else self.cost + other.cost,
         )
 
 
@@ -51,6 +66,8 @@ class ModelClient(Protocol):
     """A chat model."""
 
     model: str
+    context_window: int | None
+    """In tokens, if it is known."""
 
     async def create(
         self,

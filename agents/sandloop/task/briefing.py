@@ -1,51 +1,74 @@
-"""The first message: what is there, then the task, and the request for code last."""
+"""What the model is asked: what is there, then the task, and the request for code last."""
 
-from dataclasses import dataclass
+from collections.abc import Container, Iterable
 from pathlib import Path
-from typing import Self
 
 from sandloop_executor.guest.tree import why_left_out
 from sandloop_executor.sandbox import AsyncSandbox
 
 from ..events import Emit
-from .options import Task
 from .probes import probe
+from .record import QuestionEvent
 
 _PREVIEWED = 10
 
 
-def prompt(name: str, **fields: str) -> str:
+def prompt(name: str, /, **fields: str) -> str:
     text = (Path(__file__).with_name("prompts") / f"{name}.txt").read_text("utf-8")
     return text.format(**fields).strip()
 
 
-@dataclass(frozen=True, slots=True)
-class Briefing:
-    text: str
-    has_data: bool
-    """Whether there is any file, or any host, to take data from."""
-
-    @classmethod
-    async def prepare(cls, task: Task, box: AsyncSandbox, emit: Emit) -> Self:
-        names = list(dict.fromkeys([*task.inputs, *_already_there(task, box)]))
-        has_data = bool(names or box.settings.allow or box.backend == "host")
-        parts = [await box.describe()]
-        if names:
-            parts.append(prompt("files", previews=await _previews(names, box, emit)))
-        elif not has_data:
-            parts.append(prompt("no_data"))
-        parts.append(f"Task: {task.text}")
-        outputs = " and ".join(task.expect)
-        parts.append(prompt("request_files", files=outputs) if outputs else prompt("request"))
-        return cls("\n\n".join(parts), has_data)
+async def opening(
+    question: QuestionEvent, inputs: Iterable[str], box: AsyncSandbox, emit: Emit
+) -> str:
+    """The first message of a run."""
+    names = list(dict.fromkeys([*inputs, *files_there(box, besides=question.expect)]))
+    parts = [await box.describe()]
+    if names:
+        parts.append(prompt("files", previews=await _previews(names, box, emit)))
+    elif not can_fetch(box):
+        parts.append(prompt("no_data"))
+    if "yahoo-finance" in box.settings.allow.entries:
+        parts.append(prompt("yahoo_finance"))
+    return "\n\n".join([*parts, _request(question)])
 
 
-def _already_there(task: Task, box: AsyncSandbox) -> list[str]:
-    if not box.settings.work_dir:
-        return []
-    paths = sorted(box.work_dir.iterdir())
-    names = (path.name for path in paths if not path.is_symlink())
-    return [name for name in names if why_left_out(name) is None and name not in task.expect]
+async def follow_up(
+    question: QuestionEvent,
+    inputs: Iterable[str],
+    is_new_sandbox: bool,
+    box: AsyncSandbox,
+    emit: Emit,
+) -> str:
+    parts = []
+    if is_new_sandbox and (box.settings.kernel or box.settings.install):
+        parts.append(prompt("new_sandbox"))
+    if names := list(inputs):
+        parts.append(prompt("files", previews=await _previews(names, box, emit)))
+    return "\n\n".join([*parts, _request(question)])
+
+
+def can_fetch(box: AsyncSandbox) -> bool:
+    return bool(box.settings.allow) or box.backend == "host"
+
+
+def _request(question: QuestionEvent) -> str:
+    parts = [f"Task: {question.text}"]
+    if question.check:
+        parts.append(prompt("checks", commands=", ".join(f"`{it}`" for it in question.check)))
+    modules = [name for name in question.expect if name.endswith(".py")]
+    if modules or (question.check and not question.expect):
+        parts.append(prompt("request_modules", name=modules[0] if modules else "NAME.py"))
+    elif question.expect:
+        parts.append(prompt("request_files", files=" and ".join(question.expect)))
+    else:
+        parts.append(prompt("request"))
+    return "\n\n".join(parts)
+
+
+def files_there(box: AsyncSandbox, besides: Container[str]) -> list[str]:
+    names = (path.name for path in sorted(box.work_dir.iterdir()) if not path.is_symlink())
+    return [name for name in names if why_left_out(name) is None and name not in besides]
 
 
 async def _previews(names: list[str], box: AsyncSandbox, emit: Emit) -> str:

@@ -1,6 +1,6 @@
 """Checking the files that a task is expected to write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from sandloop_executor.result import ExecutionResult
@@ -14,25 +14,20 @@ _MOST_PICTURES_CHECKED = 50
 
 
 class Expectations:
-    def __init__(self, names: Sequence[str], box: AsyncSandbox) -> None:
-        self.names = names
+    """`results` are those of the blocks that have run for this question, in order."""
+
+    def __init__(
+        self, names: Sequence[str], box: AsyncSandbox, results: Iterable[ExecutionResult]
+    ) -> None:
+        self._names = names
         self._box = box
-        self._written_cleanly: dict[str, bool] = {}
-
-    @property
-    def files(self) -> list[str]:
-        """All that this run wrote and that is still there."""
-        return sorted(
-            name for name in self._written_cleanly if (self._box.work_dir / name).is_file()
-        )
-
-    def record(self, result: ExecutionResult) -> None:
-        self._written_cleanly |= dict.fromkeys(result.files, result.status == "ok")
+        self._written_cleanly = {name: it.status == "ok" for it in results for name in it.files}
 
     async def unmet(self, emit: Emit) -> str | None:
         """What is wrong with the expected files, if anything."""
-        files, faults, pictures = self.files, [], []
-        for name in self.names:
+        files = [name for name in self._written_cleanly if (self._box.work_dir / name).is_file()]
+        faults, pictures = [], []
+        for name in self._names:
             matches = [name] if name in files else [it for it in files if fnmatchcase(it, name)]
             if not matches:
                 faults.append(f"{name} was not written.")

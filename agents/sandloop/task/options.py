@@ -2,16 +2,18 @@
 
 import filecmp
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import SandboxOptions, Settings, positive, unknown
 from sandloop_executor.workdir import checked_name
 
+from ..agents.user_input import InputFunc
 from ..models import ModelChoice, ModelClient, choose_model
+from .record import QuestionEvent
 
 StrPath = str | os.PathLike[str]
 
@@ -23,50 +25,88 @@ class TaskOptions(SandboxOptions, total=False):
 
     files: Iterable[StrPath]
     expect: Iterable[StrPath]
+    check: Iterable[str]
     model: str | ModelClient | None
     base_url: str | None
     config: str | Path | None
     max_turns: int
+    max_tokens: int | None
+    max_cost: float | None
+    deadline: float | None
+    approve: bool
+    input_func: InputFunc | None
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
-    text: str
-    inputs: dict[str, Path]
-    """Each under its name in the work directory."""
-    expect: list[str]
-    model: ModelChoice | ModelClient
-    max_turns: int
-    sandbox: SandboxOptions
+class Limits:
+    """What one question may take."""
+
+    turns: int
+    tokens: float | None
+    cost: float | None
+    seconds: float | None
 
     @classmethod
-    def of(cls, text: str, options: TaskOptions) -> Self:
-        """Raises ConfigurationError, naming what is at fault."""
-        for name in options.keys() - TaskOptions.__annotations__.keys():
-            raise ConfigurationError(unknown("option", name, TaskOptions.__annotations__))
-        if not text.strip():
-            raise ConfigurationError("The task is empty. Say what you want done.")
-        if len(text) > _MAX_TASK:
-            raise ConfigurationError(
-                f"A task may have at most {_MAX_TASK:,} characters. Pass data as a file."
-            )
-        for_sandbox = {
-            key: it for key, it in options.items() if key in SandboxOptions.__annotations__
-        }
-        sandbox = cast(SandboxOptions, for_sandbox)
-        settings = Settings.of(sandbox)
-        sandbox["allow"] = settings.allow.entries  # It may have been an iterator.
+    def of(cls, options: TaskOptions) -> Self:
+        def limit(name: str, value: float | None) -> float | None:
+            return None if value is None else positive(name, value)
+
         return cls(
-            text=text.strip(),
-            inputs=_inputs(_listed(options.get("files")), settings.work_dir),
-            expect=[checked_name(name) for name in _listed(options.get("expect"))],
-            model=_model(options),
-            max_turns=int(positive("max_turns", options.get("max_turns", 8), least=1)),
-            sandbox=sandbox,
+            turns=int(positive("max_turns", options.get("max_turns", 8), least=1)),
+            tokens=limit("max_tokens", options.get("max_tokens")),
+            cost=limit("max_cost", options.get("max_cost")),
+            seconds=limit("deadline", options.get("deadline")),
         )
 
 
-def _listed(paths: Iterable[StrPath] | StrPath | None) -> list[StrPath]:
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """All of a run but its questions."""
+
+    inputs: dict[str, Path]
+    """What is still to be copied in, each under its name in the work directory."""
+    model: ModelChoice | ModelClient
+    limits: Limits
+    sandbox: SandboxOptions
+    options: TaskOptions
+    """As given, with lists for iterators and absolute paths."""
+
+    @classmethod
+    def of(cls, options: TaskOptions) -> Self:
+        """Raises ConfigurationError, naming what is at fault."""
+        for name in options.keys() - TaskOptions.__annotations__.keys():
+            raise ConfigurationError(unknown("option", name, TaskOptions.__annotations__))
+        settings = Settings.of(sandbox_options(options))
+        inputs = _inputs(listed(options.get("files")), settings.work_dir)
+        options = options.copy()
+        options.pop("expect", None)
+        options.pop("check", None)
+        options["allow"], options["files"] = list(settings.allow.entries), list(inputs.values())
+        options["work_dir"] = settings.work_dir
+        return cls(inputs, _model(options), Limits.of(options), sandbox_options(options), options)
+
+
+def sandbox_options(options: Mapping[str, Any]) -> SandboxOptions:
+    names = options.keys() & SandboxOptions.__annotations__.keys()
+    return cast(SandboxOptions, {name: options[name] for name in names})
+
+
+def question_of(text: str, options: TaskOptions) -> QuestionEvent:
+    if not text.strip():
+        raise ConfigurationError("The task is empty. Say what you want done.")
+    if len(text) > _MAX_TASK:
+        raise ConfigurationError(
+            f"A task may have at most {_MAX_TASK:,} characters. Pass data as a file."
+        )
+    check = [str(command) for command in listed(options.get("check"))]
+    if not all(map(str.strip, check)):
+        raise ConfigurationError("A check is empty, and so would always pass. Give a command.")
+    expect = [checked_name(name) for name in listed(options.get("expect"))]
+    text = text.strip().encode(errors="replace").decode()
+    return QuestionEvent(source="user", text=text, expect=expect, check=check)
+
+
+def listed(paths: Iterable[StrPath] | StrPath | None) -> list[StrPath]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
 
 

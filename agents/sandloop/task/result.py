@@ -1,27 +1,20 @@
-"""How a run begins and ends."""
+"""What a run gives."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Self, Unpack
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PrivateAttr
 
-from ..events import Event, TextMessage
+from sandloop_executor.bridge import block_on
+
+from ..events import CodeExecutionEvent, ModelReply, TextMessage
 from ..models import Usage
-
-Status = Literal["verified", "finished", "failed"]
-
-
-class RunStartedEvent(Event, frozen=True):
-    """The sandbox and the model are up."""
-
-    id: str
-    work_dir: Path
-    backend: str
-    model: str
+from .options import TaskOptions
+from .record import History, QuestionEvent, RunCreatedEvent, RunEndedEvent, RunStartedEvent, Status
 
 
 class SolveResult(BaseModel, frozen=True):
-    """Its JSON form is what `sandloop run --json` prints."""
+    """The outcome of a run's latest question. `sandloop run --json` prints its JSON form."""
 
     id: str
     status: Status
@@ -37,3 +30,36 @@ class SolveResult(BaseModel, frozen=True):
     """None if the run left nothing to keep."""
     usage: Usage
     messages: list[TextMessage] = Field(default_factory=list, exclude=True, repr=False)
+    """The whole conversation, earlier questions included."""
+    _unstored: TaskOptions = PrivateAttr(default_factory=TaskOptions)
+
+    @classmethod
+    def of(
+        cls, history: History, ended: RunEndedEvent, unstored: TaskOptions | None = None
+    ) -> Self:
+        latest, started = history.since_last(QuestionEvent), history.last(RunStartedEvent)
+        folder = started.work_dir if started and started.work_dir.is_dir() else None
+        written = {name for it in latest.all(CodeExecutionEvent) for name in it.result.files}
+        replies = latest.all(ModelReply)
+        result = cls(
+            id=named.id if (named := started or history.last(RunCreatedEvent)) else "",
+            status=ended.status,
+            reason=ended.reason,
+            answer=ended.answer,
+            turns=len(replies),
+            files=sorted(name for name in written if folder and (folder / name).is_file()),
+            work_dir=folder,
+            usage=Usage.total(reply.models_usage for reply in replies),
+            messages=history.all(TextMessage),
+        )
+        result._unstored.update(unstored or {})
+        return result
+
+    def ask(self, question: str, **options: Unpack[TaskOptions]) -> "SolveResult":
+        """Go on with the same history and files. `expect` and `check` are this question's own."""
+        return block_on(self.a_ask(question, **options))
+
+    async def a_ask(self, question: str, **options: Unpack[TaskOptions]) -> "SolveResult":
+        from .solving import a_resume
+
+        return await a_resume(self.id, question, **(self._unstored | options))

@@ -1,28 +1,26 @@
-"""`solve`: from a task in words to a checked result."""
+"""`solve` and `resume`, each blocking, awaited, or as a stream."""
 
-import asyncio
-import secrets
-from collections.abc import AsyncGenerator, Coroutine
-from contextlib import AsyncExitStack
-from typing import Any, TypeVar, Unpack
+import logging
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from functools import partial
+from typing import Unpack
 
 from sandloop_executor.bridge import block_on
-from sandloop_executor.progress import OnProgress, Progress, log_progress
-from sandloop_executor.sandbox import AsyncSandbox
+from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.progress import log_progress
 
-from ..agents import AssistantAgent
-from ..conversation import Conversation, round_robin, stream
-from ..events import Emit, Event, ProgressEvent, TextMessage
-from ..models import HostedModel, LocalModel, ModelClient, Usage, open_model
-from .briefing import Briefing
-from .expectations import Expectations
-from .judge import Judge
-from .options import Task, TaskOptions
-from .participants import CheckingExecutor, FreshStartContext
-from .result import RunStartedEvent, SolveResult
+from ..conversation import stream
+from ..events import Emit, Event, NoticeEvent, ProgressEvent
+from ..store import RunStore
+from .options import Setup, TaskOptions, question_of
+from .record import History, QuestionEvent, RunEndedEvent
+from .result import SolveResult
+from .run import Run
+from .stored_options import options_to_resume
 
-A = TypeVar("A")
-B = TypeVar("B")
+Stream = AsyncGenerator[Event | SolveResult, None]
+NextQuestion = Callable[[SolveResult], Awaitable[str]]
+"""Given each result, it returns a follow-up to put to the same sandbox, or nothing to end."""
 
 
 def solve(task: str, **options: Unpack[TaskOptions]) -> SolveResult:
@@ -32,87 +30,80 @@ def solve(task: str, **options: Unpack[TaskOptions]) -> SolveResult:
 
     Raises:
         ConfigurationError: an option, an input or the model's configuration cannot be used.
-        SandboxError, ModelError: the sandbox or the model cannot be started or reached.
+        SandboxError, ModelError, StoreError: that part cannot be started or reached.
     """
     return block_on(a_solve(task, **options))
 
 
 async def a_solve(task: str, **options: Unpack[TaskOptions]) -> SolveResult:
-    """`solve`, to be awaited."""
-
-    def log_slow_set_up(event: Event) -> None:
-        if isinstance(event, ProgressEvent):
-            log_progress(event.progress)
-
-    return await _solve(Task.of(task, options), log_slow_set_up)
+    return await begin(task, options, log_event)
 
 
-def solve_stream(
-    task: str, **options: Unpack[TaskOptions]
-) -> AsyncGenerator[Event | SolveResult, None]:
+def solve_stream(task: str, **options: Unpack[TaskOptions]) -> Stream:
     """`solve`, as its events and then its result."""
-    checked = Task.of(task, options)
-    return stream(lambda emit: _solve(checked, emit))
+    return stream(partial(begin, task, options))
 
 
-async def _solve(task: Task, emit: Emit) -> SolveResult:
-    def on_progress(progress: Progress) -> None:
-        emit(ProgressEvent(source="sandloop", progress=progress))
+def resume(run: str, question: str | None = None, **options: Unpack[TaskOptions]) -> SolveResult:
+    """Take up a stored run, by its id, the start of its id, or `last`.
 
-    run_id = secrets.token_hex(6)
-    box = AsyncSandbox(on_progress=on_progress, **task.sandbox)
-    async with AsyncExitStack() as stack:
-        stack.push_async_callback(box.close)
-        briefing, client = await _side_by_side(
-            _prepare(task, box, emit), _open(task, stack, on_progress)
-        )
-        facts = {"work_dir": box.work_dir, "backend": box.backend, "model": client.model}
-        emit(RunStartedEvent.model_validate({"source": "sandloop", "id": run_id, **facts}))
-
-        expectations = Expectations(task.expect, box)
-        judge = Judge(task, briefing.has_data)
-        coder = AssistantAgent(
-            "coder", client, model_context=FreshStartContext(), stop_after_code=True
-        )
-        conversation = Conversation(
-            [coder, CheckingExecutor("sandbox", box, expectations)], round_robin
-        )
-        await conversation.run([TextMessage(source="user", content=briefing.text)], judge, emit)
-
-    usages = (message.models_usage for message in conversation.thread)
-    return SolveResult(
-        id=run_id,
-        status=judge.verdict.status,
-        reason=judge.verdict.reason,
-        answer=judge.verdict.answer,
-        turns=judge.turns,
-        files=expectations.files,
-        work_dir=box.work_dir if box.work_dir.exists() else None,
-        usage=sum(filter(None, usages), Usage()),
-        messages=conversation.thread,
-    )
+    With a `question`, that is a follow-up. Without one, an interrupted run carries on, a failed one
+    tries again, and one that succeeded gives its result. `options` override the run's own.
+    """
+    return block_on(a_resume(run, question, **options))
 
 
-async def _prepare(task: Task, box: AsyncSandbox, emit: Emit) -> Briefing:
-    for name, path in task.inputs.items():
-        await box.put(name, path)
-    await box.start()
-    return await Briefing.prepare(task, box, emit)
+async def a_resume(
+    run: str, question: str | None = None, **options: Unpack[TaskOptions]
+) -> SolveResult:
+    return await take_up(run, question, options, log_event)
 
 
-async def _open(task: Task, stack: AsyncExitStack, on_progress: OnProgress) -> ModelClient:
-    if isinstance(task.model, HostedModel | LocalModel):
-        return await stack.enter_async_context(open_model(task.model, on_progress))
-    return task.model
+def resume_stream(run: str, question: str | None = None, **options: Unpack[TaskOptions]) -> Stream:
+    return stream(partial(take_up, run, question, options))
 
 
-async def _side_by_side(
-    first: Coroutine[Any, Any, A], second: Coroutine[Any, Any, B]
-) -> tuple[A, B]:
-    """If one fails, the other is cancelled, and the caller gets that one plain error."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = group.create_task(first), group.create_task(second)
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from errors.exceptions[0].__cause__
-    return tasks[0].result(), tasks[1].result()
+async def begin(
+    task: str, options: TaskOptions, emit: Emit, next_question: NextQuestion | None = None
+) -> SolveResult:
+    question = question_of(task, options)
+    async with Run(Setup.of(options), emit) as run:
+        await run.ask(question)
+        await _follow_ups(run, next_question)
+    return run.result()
+
+
+async def take_up(
+    name: str,
+    text: str | None,
+    options: TaskOptions,
+    emit: Emit,
+    next_question: NextQuestion | None = None,
+) -> SolveResult:
+    question = None if text is None else question_of(text, options)
+    if not question and (options.get("expect") or options.get("check")):
+        raise ConfigurationError("`expect` and `check` belong to a question. Give one with them.")
+    with RunStore() as store:
+        run_id = store.find(name)
+        history = History.load(store, run_id)
+    async with Run(Setup.of(options_to_resume(history, options)), emit, run_id) as run:
+        ended = run.history.since_last(QuestionEvent).last(RunEndedEvent)
+        if question or (ended and ended.status == "failed"):
+            await run.ask(question or run.history.question)
+        elif not ended:
+            await run.carry_on()
+        await _follow_ups(run, next_question)
+    return run.result()
+
+
+def log_event(event: Event) -> None:
+    """For callers who do not read the events: what they should hear all the same."""
+    if isinstance(event, ProgressEvent):
+        log_progress(event.progress)
+    elif isinstance(event, NoticeEvent):
+        logging.getLogger("sandloop").warning("%s", event.content)
+
+
+async def _follow_ups(run: Run, next_question: NextQuestion | None) -> None:
+    while next_question and (text := await next_question(run.result())):
+        await run.ask(question_of(text, {}))

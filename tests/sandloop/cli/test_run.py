@@ -64,7 +64,7 @@ def test_sandbox_flags_reach_the_sandbox(sandloop, flags):
         (["--model=local", "--expect=../x"], {}, 2, "inside the work directory"),
         (["--model=local", "--memory=lots"], {}, 2, "512m"),
         (["--model=local", "--allow=yahoo"], {}, 2, "yahoo-finance"),
-        (["--model=local", "--env=A"], {}, 2, "NAME=VALUE"),
+        (["--model=local", "--max-cost=0"], {}, 2, "max_cost"),
         (
             ["--model=m", "--base-url={live}"],
             {"DOCKER_HOST": "unix:///no/such.sock", "SANDLOOP_BACKEND": ""},

@@ -110,7 +110,7 @@ def test_the_model_sees_the_inputs_but_not_credentials(run, tmp_path):
     (tmp_path / ".env").write_text("TOKEN=hunter2")
     code = py("print(open('.env').read()[:5])")
     result, prompts = run(code, files=[tmp_path / "sales.csv", tmp_path / ".env"])
-    assert "sales.csv (2 lines) starts with:\nregion;total\nnorth;3" in prompts[0][-1]["content"]
+    assert "pd.read_csv('sales.csv', sep=';')" in prompts[0][-1]["content"]
     assert "hunter2" not in str(prompts)
     assert result.answer == "TOKEN"
 
@@ -125,8 +125,11 @@ def test_the_model_sees_every_sheet_and_into_folders(run, tmp_path):
     run(py(make), backend="docker", work_dir=tmp_path)
     _, prompts = run("Fine.", backend="docker", files=[tmp_path / "b.xlsx", tmp_path / "data"])
     briefing = prompts[0][-1]["content"]
-    assert "Sheet 'A' (2 rows) starts with:\ncity,n\nOslo,3\nSheet 'B'" in briefing
-    assert "data/t.parquet (1 rows) starts with:\ncity,n\nOslo,3" in briefing
+    for sheet in "AB":
+        assert f"pd.read_excel('b.xlsx', sheet_name='{sheet}')" in briefing
+    assert (
+        "pd.read_parquet('data/t.parquet')\nIts columns:\n- 'city': text, one of 'Oslo'" in briefing
+    )
 
 
 def test_an_input_never_overwrites_a_different_file(run, tmp_path):
@@ -152,6 +155,8 @@ def test_the_stream_tells_the_run_in_order(require):
         *events, result = asyncio.run(collect(server))
     assert isinstance(result, SolveResult)
     assert list(dict.fromkeys(event.dump()["type"] for event in events)) == [
+        "RunCreatedEvent",
+        "QuestionEvent",
         "RunStartedEvent",
         "TextMessage",
         "TurnStartedEvent",
@@ -161,4 +166,5 @@ def test_the_stream_tells_the_run_in_order(require):
         "CodeOutputEvent",
         "CodeExecutionEvent",
         "ExecutionReport",
+        "RunEndedEvent",
     ]

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..protocol import ModelError
 from . import process
 
-_CONTEXT_TOKENS = 8192
+CONTEXT_TOKENS = 8192
 _START_SECONDS = 60
 _LISTENING = re.compile(r"Listening on 127\.0\.0\.1:(\d+)\D")
 _NOT_INHERITED = re.compile(r"(OLLAMA|OPENAI|AZURE_OPENAI|OAI)_.*|.*_PROXY", re.IGNORECASE)
@@ -81,5 +81,5 @@ def _environment(store: Path, port: int) -> dict[str, str]:
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_NOPRUNE": "1",  # Other processes may be serving the same store.
         "OLLAMA_KEEP_ALIVE": "-1",
-        "OLLAMA_CONTEXT_LENGTH": str(_CONTEXT_TOKENS),
+        "OLLAMA_CONTEXT_LENGTH": str(CONTEXT_TOKENS),
     }

@@ -12,7 +12,7 @@ from ..client import OpenAIChatCompletionClient
 from ..protocol import ModelClient
 from .importing import ensure_imported
 from .install import ensure_ollama
-from .ollama import serve
+from .ollama import CONTEXT_TOKENS, serve
 
 # Left alone, Ollama samples at 1.0, and a small model that starts to repeat itself never stops.
 _DEFAULTS = {"temperature": 0.2, "max_tokens": 1024}
@@ -32,7 +32,7 @@ async def open_local_model(
     store = await ensure_imported(program, choice.model, on_progress)
     async with serve(program, store) as ollama:
         ollama.preload(choice.model)
-        options = {**_DEFAULTS, **choice.options}
+        options = {**_DEFAULTS, "price": (0, 0), "context_window": CONTEXT_TOKENS, **choice.options}
         async with OpenAIChatCompletionClient(
             choice.model, base_url=ollama.base_url, api_key="", **options
         ) as client:

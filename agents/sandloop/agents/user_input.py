@@ -1,0 +1,27 @@
+"""Asking the user."""
+
+from collections.abc import Awaitable, Callable
+
+from sandloop_executor.bridge import call_back
+
+from ..events import Emit, InputRequestedEvent
+
+InputFunc = Callable[[str], str | Awaitable[str]]
+
+
+async def ask(input_func: InputFunc, prompt: str, source: str, emit: Emit) -> str:
+    """Their answer. With nobody there, it is empty."""
+    emit(InputRequestedEvent(source=source, prompt=prompt))
+    try:
+        answer: str = await call_back(input_func, prompt)
+    except EOFError:
+        return ""
+    return answer.strip()
+
+
+def is_yes(answer: str) -> bool:
+    return answer.lower() in ("y", "yes")
+
+
+def is_no(answer: str) -> bool:
+    return answer.lower() in ("", "n", "no")

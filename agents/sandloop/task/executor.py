@@ -1,0 +1,90 @@
+"""The task loop's code executor: it runs a reply, and then checks what came of it."""
+
+from collections.abc import Sequence
+
+from sandloop_executor.result import ExecutionResult
+from sandloop_executor.sandbox import AsyncSandbox
+
+from ..agents import CodeExecutorAgent
+from ..code_blocks import CodeBlock
+from ..events import CodeExecutionEvent, Emit, ExecutionReport, TextMessage
+from . import provenance
+from .briefing import prompt
+from .checks import Checks
+from .expectations import Expectations
+from .options import TaskOptions
+from .permissions import Permissions, missing_package
+from .record import History, QuestionEvent
+
+
+class CheckingExecutor(CodeExecutorAgent):
+    """Its report has no problem only if the code ran cleanly and the question's checks pass.
+
+    It keeps no state of its own: all that it needs is in `history`, which grows as it emits.
+    """
+
+    def __init__(
+        self,
+        box: AsyncSandbox,
+        history: History,
+        inputs: Sequence[str],
+        checks: Checks | None,
+        options: TaskOptions,
+    ) -> None:
+        input_func = options.get("input_func")
+        super().__init__(
+            "sandbox", box, approve=options.get("approve", False), input_func=input_func
+        )
+        self._history, self._inputs, self._checks = history, inputs, checks
+        self._permissions = Permissions(box, input_func)
+        self.pick_up(history.since_last(TextMessage).all(CodeExecutionEvent))
+
+    async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> ExecutionReport:
+        report = await super().respond(messages, emit)
+        content, problem = report.content, report.problem
+        if problem is None:
+            problem, details = await self._fault(emit) or (None, "")
+            content = f"{content}\n{details}".strip()
+        elif not report.results and not report.declined and (unmet := await self._unmet(emit)):
+            content = f"{content}\n{unmet}"
+        if problem:
+            content = prompt("fix", report=content)
+        elif not self._history.question.has_checks:
+            content = prompt("conclude", report=content)
+        return report.model_copy(update={"content": content, "problem": problem})
+
+    async def _run(self, block: CodeBlock, position: int | None, emit: Emit) -> ExecutionResult:
+        result = await super()._run(block, position, emit)
+        package = missing_package(result)
+        if package and await self._permissions.allow_install(package, emit):
+            await super()._run(CodeBlock(f"pip install --quiet {package}\n", "sh"), None, emit)
+        elif not await self._permissions.allow_hosts(result, emit):
+            return result
+        return await self._run(block, position, emit)
+
+    async def _fault(self, emit: Emit) -> tuple[str, str] | None:
+        """What is wrong although the code ran cleanly: in one line, and in full."""
+        if self._is_made_up():
+            return provenance.MADE_UP, provenance.MADE_UP
+        if unmet := await self._unmet(emit):
+            return unmet, unmet
+        if self._checks and (failure := await self._checks.run(emit)):
+            return failure.problem, failure.report
+        return None
+
+    async def _unmet(self, emit: Emit) -> str | None:
+        executions = self._history.since_last(QuestionEvent).all(CodeExecutionEvent)
+        results = (execution.result for execution in executions)
+        return await Expectations(self._history.question.expect, self._sandbox, results).unmet(emit)
+
+    def _is_made_up(self) -> bool:
+        question, executions = self._history.question, self._history.all(CodeExecutionEvent)
+        if question.check:
+            return False
+        if not self._inputs:
+            return provenance.stands_in_for_a_download(question.text, executions)
+        # A task need not use its inputs, so a model that insists is believed.
+        was_told = any(
+            it.problem == provenance.MADE_UP for it in self._history.all(ExecutionReport)
+        )
+        return not was_told and provenance.ignores_inputs(self._inputs, executions)

@@ -1,0 +1,113 @@
+"""The events that frame a run, and reading a run back from its events."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from ..events import (
+    CodeOutputEvent,
+    Event,
+    ModelClientStreamingChunkEvent,
+    ProgressEvent,
+    TurnStartedEvent,
+)
+from ..store import RunStore
+
+Status = Literal["verified", "finished", "failed"]
+E = TypeVar("E", bound=Event)
+
+
+class RunCreatedEvent(Event, frozen=True):
+    id: str
+    kind: str
+    options: dict[str, Any]
+    """Those that hold no secret, as `solve` takes them."""
+    withheld: list[str]
+    """The options that may hold one, and so must be given again."""
+
+
+class RunStartedEvent(Event, frozen=True):
+    """The sandbox and the model are up. It comes again each time that a run is taken up."""
+
+    id: str
+    work_dir: Path
+    backend: str
+    model: str
+
+
+class QuestionEvent(Event, frozen=True):
+    """The task, or a follow-up, and what would show that it is done."""
+
+    text: str
+    expect: list[str] = []  # noqa: RUF012
+    check: list[str] = []  # noqa: RUF012
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.expect or self.check)
+
+
+class PermissionEvent(Event, frozen=True):
+    """The user has widened the sandbox to this."""
+
+    allow: list[str]
+    install: bool
+
+
+class RunEndedEvent(Event, frozen=True):
+    """The verdict on the latest question."""
+
+    status: Status
+    reason: str
+    answer: str = ""
+
+
+def is_kept(event: Event) -> bool:
+    fleeting = (CodeOutputEvent, ModelClientStreamingChunkEvent, ProgressEvent, TurnStartedEvent)
+    return not isinstance(event, fleeting)
+
+
+class History:
+    """A run's events, less those that only show progress."""
+
+    def __init__(self, events: Sequence[Event] = ()) -> None:
+        self.events = list(events)
+
+    @classmethod
+    def load(cls, store: RunStore, run: str) -> Self:
+        return cls([Event.load(dumped) for dumped in store.events(run)])
+
+    def add(self, event: Event) -> None:
+        if is_kept(event):
+            self.events.append(event)
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def last(self, kind: type[E]) -> E | None:
+        return next(self._backwards(kind), None)
+
+    def since_last(self, kind: type[Event]) -> "History":
+        """What came after the last event of this kind; everything, if there is none."""
+        marks = [n for n, event in enumerate(self.events) if isinstance(event, kind)]
+        return History(self.events[marks[-1] + 1 :] if marks else self.events)
+
+    @property
+    def created(self) -> RunCreatedEvent:
+        return self.all(RunCreatedEvent)[0]
+
+    @property
+    def question(self) -> QuestionEvent:
+        return self.all(QuestionEvent)[-1]
+
+    def options(self) -> dict[str, Any]:
+        """The options that the run has come to have."""
+        options = dict(self.created.options)
+        if started := self.last(RunStartedEvent):
+            options |= {"work_dir": started.work_dir, "backend": started.backend}
+        if granted := self.last(PermissionEvent):
+            options |= {"allow": granted.allow, "install": granted.install}
+        return options
+
+    def _backwards(self, kind: type[E]) -> Iterator[E]:
+        return (event for event in reversed(self.events) if isinstance(event, kind))

@@ -1,0 +1,183 @@
+"""`Run`: a sandbox, a model, and the questions that are put to them."""
+
+import asyncio
+import secrets
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import ClassVar, Self
+
+from sandloop_executor.guest.facts import FACTS_VARIABLE
+from sandloop_executor.progress import Progress
+from sandloop_executor.sandbox import AsyncSandbox
+
+from .. import events
+from ..agents import AssistantAgent
+from ..conversation import Conversation, Participant, round_robin
+from ..events import Emit, Event, ModelReply, NoticeEvent, ProgressEvent, TextMessage
+from ..models import HostedModel, LocalModel, ModelClient, open_model
+from ..store import RunStore
+from . import briefing
+from .checks import Checks
+from .context import TaskContext
+from .executor import CheckingExecutor
+from .judge import Judge
+from .options import Setup
+from .record import History, QuestionEvent, RunEndedEvent, RunStartedEvent, is_kept
+from .result import SolveResult
+from .stored_options import describe_run
+
+_NO_PRICE = (
+    "This model has no known price, so --max-cost cannot hold. Use --max-tokens, or give the "
+    "model a `price` in a configuration list."
+)
+
+
+class Run:
+    """Each event is stored before anyone sees it, and every step is worked out from the stored
+    events alone. So a run that is killed at any point carries on from there.
+
+    The sandbox and the model start with the first question, and last until the exit.
+    """
+
+    kind: ClassVar[str] = "task"
+
+    def __init__(self, setup: Setup, emit: Emit, run_id: str | None = None) -> None:
+        self.id = run_id or secrets.token_hex(6)
+        self.setup = setup
+        self._show = emit
+        self._stack = AsyncExitStack()
+        self._client: ModelClient | None = None
+        self._new_inputs = dict(setup.inputs)
+        self._has_answered = False
+        options = setup.sandbox.copy()
+        options["env"] = {**(options.get("env") or {}), FACTS_VARIABLE: "1"}
+        self.box = AsyncSandbox(on_progress=self._on_progress, **options)
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            self.store = stack.enter_context(RunStore())
+            stack.enter_context(self.store.holding(self.id))
+            self.history = History.load(self.store, self.id)
+            stack.push_async_callback(self.box.close)
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._stack.aclose()
+
+    async def ask(self, question: QuestionEvent) -> None:
+        created = [] if self.history.events else [describe_run(self.id, self.kind, self.setup)]
+        self.emit(*created, question)
+        await self.carry_on()
+
+    async def carry_on(self) -> None:
+        """Bring the latest question to its end."""
+        seconds = self.setup.limits.seconds
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                await self._start()
+                ended = await self._converse()
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            reason = f"Reached the limit of {seconds:g} s (--deadline)."
+            ended = RunEndedEvent(source="sandloop", status="failed", reason=reason)
+        self._has_answered = True
+        self.emit(ended)
+
+    def result(self) -> SolveResult:
+        unstored = self.setup.options.copy()
+        for name in (
+            "files",
+            "work_dir",
+            "allow",
+            "install",
+        ):  # The store has these as they are now.
+            unstored.pop(name, None)  # type: ignore[misc]
+        return SolveResult.of(self.history, self.history.all(RunEndedEvent)[-1], unstored)
+
+    def emit(self, *new: Event) -> None:
+        if stored := list(filter(is_kept, new)):
+            self.store.append(self.id, *(event.dump() for event in stored))
+            self.history.events += stored
+        for event in new:
+            self._show(event)
+            if isinstance(event, ModelReply):
+                self._warn_if_unpriced(event)
+
+    async def prepare_sandbox(self) -> None:
+        for name, path in self._new_inputs.items():
+            await self.box.put(name, path)
+        await self.box.start()
+
+    async def brief(self, question: QuestionEvent) -> str:
+        """What the model is told of a question."""
+        inputs, self._new_inputs = self._new_inputs, {}
+        if self.history.last(TextMessage):
+            return await briefing.follow_up(
+                question, inputs, not self._has_answered, self.box, self.emit
+            )
+        return await briefing.opening(question, inputs, self.box, self.emit)
+
+    async def participants(self, question: QuestionEvent, client: ModelClient) -> list[Participant]:
+        checks = await self.checks(question)
+        return [
+            AssistantAgent("coder", client, model_context=TaskContext(), stop_after_code=True),
+            CheckingExecutor(self.box, self.history, self._inputs(), checks, self.setup.options),
+        ]
+
+    async def checks(self, question: QuestionEvent) -> Checks | None:
+        if not question.check:
+            return None
+        keep_in = self.store.folder(self.id) / f"checks-{len(self.history.all(QuestionEvent))}"
+        return await Checks.prepare(question.check, self.box, keep_in, writable=question.expect)
+
+    async def _start(self) -> None:
+        """The sandbox starts while the model loads, and warms up while it writes."""
+        if self._client:
+            return
+        try:
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self.prepare_sandbox())
+                opening = group.create_task(self._open_model())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+        self._client = opening.result()
+        started = partial(RunStartedEvent, source="sandloop", id=self.id, model=self._client.model)
+        self.emit(started(work_dir=self.box.work_dir, backend=str(self.box.backend)))
+
+    async def _open_model(self) -> ModelClient:
+        model = self.setup.model
+        if isinstance(model, HostedModel | LocalModel):
+            return await self._stack.enter_async_context(open_model(model, self._on_progress))
+        return model
+
+    async def _converse(self) -> RunEndedEvent:
+        assert self._client
+        question, inputs = self.history.question, self._inputs()
+        participants = await self.participants(question, self._client)
+        judge = Judge(
+            question, self.setup.limits, lambda: bool(inputs) or briefing.can_fetch(self.box)
+        )
+        await judge(said := self.history.since_last(QuestionEvent).all(TextMessage))
+        task = [] if said else [TextMessage(source="user", content=await self.brief(question))]
+        conversation = Conversation(participants, round_robin, self.history.all(TextMessage))
+        await conversation.run(task, judge, self.emit)
+        assert judge.verdict
+        return judge.verdict
+
+    def _inputs(self) -> list[str]:
+        """What is in the work directory that this run did not write."""
+        executions = self.history.all(events.CodeExecutionEvent)
+        written = {name for execution in executions for name in execution.result.files}
+        there = briefing.files_there(self.box, besides={*written, *self.history.question.expect})
+        return list(dict.fromkeys([*self.setup.inputs, *there]))
+
+    def _warn_if_unpriced(self, reply: ModelReply) -> None:
+        is_unpriced = reply.models_usage is None or reply.models_usage.cost is None
+        notice = NoticeEvent(source="sandloop", content=_NO_PRICE)
+        if self.setup.limits.cost and is_unpriced and notice not in self.history.events:
+            self.emit(notice)
+
+    def _on_progress(self, progress: Progress) -> None:
+        self._show(ProgressEvent(source="sandloop", progress=progress))

@@ -1,0 +1,163 @@
+"""Limits, follow-ups, and the questions that a run puts to its user."""
+
+import asyncio
+import json
+import threading
+
+import pytest
+
+from sandloop import ScriptedModel, solve
+from tests.rig.model_server import ModelServer, Reply, Response
+
+
+def py(code):
+    return f"```python\n{code}\n```"
+
+
+def failing():
+    return ScriptedModel(py(f"raise ValueError({n})") for n in range(99))
+
+
+@pytest.fixture(autouse=True)
+def _native(require, monkeypatch):
+    monkeypatch.setenv("SANDLOOP_BACKEND", require("native"))
+
+
+def test_the_token_limit_stops_the_run():
+    result = solve("x", model=failing(), max_tokens=1)
+    assert (result.status, result.turns) == ("failed", 1)
+    assert "--max-tokens" in result.reason
+
+
+def test_cost_is_counted_at_the_configured_price_and_limited():
+    with ModelServer([py("1/0")]) as server:
+        config = json.dumps({"model": "m", "base_url": server.base_url, "price": [1, 2]})
+        result = solve("x", config=config, max_cost=0.001)
+    assert (
+        result.usage.cost
+        == (result.usage.prompt_tokens + 2 * result.usage.completion_tokens) / 1000
+    )
+    assert (result.turns, "--max-cost" in result.reason) == (1, True)
+
+
+def test_a_listed_model_has_a_price():
+    with ModelServer(["Done."]) as server:
+        assert solve("x", model="gpt-4o", base_url=server.base_url).usage.cost > 0
+
+
+def test_an_unknown_price_is_not_zero_and_the_user_hears_that_the_limit_cannot_hold(caplog):
+    with ModelServer([py("print(1)"), "Done."]) as server:
+        result = solve("x", model="m", base_url=server.base_url, max_cost=1)
+    assert (result.status, result.usage.cost) == ("finished", None)
+    assert result.usage.tokens > 0
+    assert caplog.text.count("--max-cost cannot hold") == 1
+
+
+@pytest.mark.parametrize("reply", [Reply("Hm", hang=True), py("import time; time.sleep(600)")])
+def test_the_deadline_cuts_a_model_or_a_block_that_hangs(reply):
+    with ModelServer([reply]) as server:
+        result = solve("x", model="m", base_url=server.base_url, deadline=2, timeout=900)
+    assert (result.status, result.reason) == ("failed", "Reached the limit of 2 s (--deadline).")
+
+
+@pytest.mark.parametrize("finish_reason", ["stop", "content_filter"])
+def test_empty_replies_are_asked_for_again_but_not_for_ever(finish_reason):
+    with ModelServer([Reply("", finish_reason=finish_reason)]) as server:
+        result = solve("x", model="m", base_url=server.base_url)
+    assert (result.status, result.turns) == ("failed", 3)
+    assert ("content filter" if finish_reason == "content_filter" else "empty") in result.reason
+
+
+def test_code_in_the_reasoning_does_not_run():
+    with ModelServer([f"<think>{py('open(chr(97), chr(119))')}</think>Nothing to do."]) as server:
+        result = solve("x", model="m", base_url=server.base_url)
+    assert (result.status, result.files) == ("finished", [])
+
+
+def test_the_stop_word_in_the_task_or_the_output_ends_nothing():
+    model = ScriptedModel([py("print('TERMINATE')"), py("print(2)"), "Two."])
+    assert solve("Say TERMINATE", model=model).answer == "Two."
+
+
+def test_a_follow_up_has_the_history_and_the_files_but_not_the_failures():
+    write, read = py("open('n.txt', 'w').write('42')"), py("print(open('n.txt').read())")
+    model = ScriptedModel([py("1/0"), write, read, "It is 42."])
+    first = solve("Save it.", model=model, expect=["n.txt"])
+    second = first.ask("What was it?")
+    assert (second.id, second.work_dir) == (first.id, first.work_dir)
+    assert (second.status, second.answer, second.turns) == ("finished", "It is 42.", 2)
+    prompt = str(model.requests[-1])
+    assert all(said in prompt for said in ("Save it.", "n.txt", "What was it?", "output:\\n42"))
+    assert "1/0" not in prompt
+
+
+def test_a_follow_up_must_write_what_it_expects_itself():
+    model = ScriptedModel([py("open('a', 'w').write('1')"), py("print(1)")])
+    again = solve("x", model=model, expect=["a"]).ask("Change it.", expect=["a"], max_turns=1)
+    assert again.status == "failed"
+
+
+def test_approval_comes_before_each_block_on_the_callers_thread():
+    asked, answers = [], iter(["call it c", "y", "n"])
+
+    def answer(prompt):
+        asked.append((prompt, threading.current_thread()))
+        return next(answers)
+
+    blocks = [py(f"open('{name}', 'w')") for name in "acd"]
+    model = ScriptedModel([blocks[0], "\n".join(blocks[1:])])
+    result = solve("x", model=model, approve=True, input_func=answer)
+    assert (result.status, result.files) == ("failed", ["c"])
+    assert result.reason == "The user declined to run the code."
+    assert "call it c" in model.requests[1][-1]["content"]
+    assert asked[0][0].startswith("open('a', 'w')\n")
+    assert {thread for _, thread in asked} == {threading.current_thread()}
+
+
+@pytest.mark.parametrize(("answer", "status"), [("y", "finished"), ("", "failed")])
+def test_a_refused_host_becomes_a_question(answer, status):
+    asked = []
+
+    async def user(prompt):
+        asked.append(prompt)
+        return await asyncio.sleep(0, answer)
+
+    with ModelServer([Response(200, "pong")]) as site:
+        # The proxy is named because loopback otherwise means the sandbox itself.
+        fetch = (
+            "import os, urllib.request as u\nos.environ['no_proxy'] = ''\n"
+            f"print(u.urlopen('{site.base_url}/chat/completions', b'{{}}').read())"
+        )
+        result = solve("x", model=ScriptedModel([py(fetch), "Done."]), input_func=user)
+    assert (result.status, len(site.requests)) == (status, answer == "y")
+    assert len(asked) == 1
+    assert site.base_url.split("/")[2] in asked[0]
+
+
+def test_a_missing_package_becomes_a_question_that_is_asked_once():
+    asked = []
+    model = ScriptedModel([py("import cv2")] * 2)
+    result = solve("x", model=model, input_func=lambda it: asked.append(it) or "n", max_turns=2)
+    assert result.status == "failed"
+    assert len(asked) == 1
+    assert "opencv-python-headless" in asked[0]
+
+
+@pytest.mark.parametrize(
+    "invention", ["prices = [101.5, 99.0, 104.2]", "import random; prices = random.random()"]
+)
+def test_data_made_up_after_a_failed_download_is_no_success(invention):
+    download = py("import urllib.request\nraise OSError('429')")
+    made_up = py(f"{invention}\nprint(prices, file=open('out.txt', 'w'))")
+    model = ScriptedModel([download, made_up, made_up])
+    result = solve("x", model=model, expect=["out.txt"], allow=["example.com"], max_turns=3)
+    assert result.status == "failed"
+    assert "made-up data" in result.reason
+
+
+def test_rows_typed_in_from_the_preview_are_sent_back(tmp_path):
+    (tmp_path / "n.csv").write_text("n\n1\n2\n3\n4\n")
+    sums = ["[1, 2, 3]", "map(int, open('n.csv').readlines()[1:])"]
+    model = ScriptedModel(py(f"print(sum({it}), file=open('sum', 'w'))") for it in sums)
+    result = solve("x", model=model, files=[tmp_path / "n.csv"], expect=["sum"])
+    assert (result.status, (result.work_dir / "sum").read_text()) == ("verified", "10\n")
