@@ -57,6 +57,10 @@ def test_a_table_with_no_header_keeps_its_first_row(preview):
     assert "header=None" in preview("a.csv", b"2024-01-02,1.5\n2024-01-03,2.5\n")
 
 
+def test_a_header_may_lack_the_name_of_its_index(preview):
+    assert "pd.read_csv('a.csv')\n" in preview("a.csv", b",total\nx,1\ny,2\n")
+
+
 def test_gaps_are_mentioned(preview):
     assert "'n': number, such as 1.0; some are missing" in preview("a.csv", b"k,n\na,1\nb,\n")
 

@@ -169,7 +169,12 @@ def header_options(sample: Sequence[Sequence[str]]) -> dict[str, Any]:
     if not usual:
         return {}
     least = usual[0][0] * 0.7
-    skipped = next(n for n, count in enumerate(filled) if count >= least)
+    # A saved index has no name, so a header of two columns may have only its second.
+    is_full = (
+        count >= least or (count and not sample[n][0] and least < 2)
+        for n, count in enumerate(filled)
+    )
+    skipped = next(n for n, full in enumerate(is_full) if full)
     options: dict[str, Any] = {"skiprows": skipped} if skipped else {}
     is_data = [re.fullmatch(r"-?\d+[.,]\d+|\d{4}-\d\d-\d\d.*", it) for it in sample[skipped] if it]
     return {**options, "header": None} if sum(map(bool, is_data)) == len(is_data) else options
