@@ -33,6 +33,7 @@ _MAY_CHANGE_IMPORTS = [
     re.compile(r"del os\.environ"),
     re.compile(r"putenv"),
     re.compile(r"load_dotenv"),
+    re.compile(r"pip3?[\W]{1,8}install"),
 ]
 
 

@@ -6,7 +6,7 @@ PEER_REQUIREMENTS = {
     "autogen": "autogen-ext[docker,docker-jupyter-executor]==0.7.5",
     "llm-sandbox": "llm-sandbox[docker]==0.3.46",
     "smolagents": "smolagents[docker]==1.26.0",
-    "autogen-classic": "autogen==0.14.1",
+    "autogen-classic": "autogen[openai,docker]==0.14.1",
 }
 
 

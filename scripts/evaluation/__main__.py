@@ -35,7 +35,7 @@ async def evaluate(options: argparse.Namespace, scratch: Path) -> str:
             if (problem.name, contestant.label) in done:
                 continue
             # Only the client knows which port a local model was given.
-            record = await attempt(contestant, problem, terms, client._endpoint)
+            record = await attempt(contestant, problem, terms, client.endpoint)
             results.append(record)
             if options.out:
                 records.append(options.out, record)

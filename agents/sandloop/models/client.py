@@ -53,7 +53,7 @@ class OpenAIChatCompletionClient:
         self.model = model
         self.context_window = context_window
         self._price = price
-        self._endpoint = Endpoint(base_url or default_url(), api_key, default_headers)
+        self.endpoint = Endpoint(base_url or default_url(), api_key, default_headers)
         self._api_version = api_version
         self._timeout = timeout
         self._max_retries = max_retries
@@ -61,7 +61,7 @@ class OpenAIChatCompletionClient:
         self._connecting: asyncio.Future[Connection] | None = None
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.model} at {self._endpoint}>"
+        return f"<{type(self).__name__} {self.model} at {self.endpoint}>"
 
     async def __aenter__(self) -> Self:
         """Start loading the SDK, so that the first `create` need not wait for it."""
@@ -111,7 +111,7 @@ class OpenAIChatCompletionClient:
         from .connection import Connection
 
         return Connection(
-            self._endpoint,
+            self.endpoint,
             api_version=self._api_version,
             timeout=self._timeout,
             max_retries=self._max_retries,

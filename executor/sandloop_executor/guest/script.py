@@ -12,6 +12,7 @@ from importlib.machinery import SourceFileLoader, all_suffixes
 from types import ModuleType
 
 from . import warm
+from .facts import print_facts
 from .processes import libc
 from .shutdown import shut_down
 
@@ -68,6 +69,7 @@ def _report(error: BaseException) -> int:
     if isinstance(error, SystemExit):
         return _exit_code(error.code)
     kind, traceback = type(error), _without_our_frame(error).__traceback__
+    print_facts(error)
     sys.last_type, sys.last_value, sys.last_traceback = kind, error, traceback
     try:
         sys.excepthook(kind, error, traceback)

@@ -11,24 +11,19 @@ from pathlib import Path
 import docker
 from docker.errors import NotFound
 
-from bench.contestants import PEER_REQUIREMENTS
 from bench.environments import python_for
 from evaluation.contestants.contestant import Ending
 from evaluation.terms import EvaluationError, Problem, Terms
 from sandloop_executor.images import ensure_image
 
 _CHAT = Path(__file__).with_name("ag2_chat.py")
-_PROJECT = "autogen-classic-chat"
 
 
 class AG2Classic:
     label = "AG2 Classic"
 
     def __init__(self) -> None:
-        # The benchmark only imports this release. A chat needs two of its extras as well.
-        release = PEER_REQUIREMENTS["autogen-classic"]
-        PEER_REQUIREMENTS[_PROJECT] = release.replace("==", "[openai,docker]==")
-        self._python = python_for(_PROJECT)
+        self._python = python_for("autogen-classic")
         self._engine = docker.from_env()
         self._image = ensure_image(self._engine, "default")
 
