@@ -129,8 +129,10 @@ class Run:
     async def checks(self, question: QuestionEvent) -> Checks | None:
         if not question.check:
             return None
-        keep_in = self.store.folder(self.id) / f"checks-{len(self.history.all(QuestionEvent))}"
-        return await Checks.prepare(question.check, self.box, keep_in, writable=question.expect)
+        keep_in, given = self.store.folder(self.id) / "checks", self._new_inputs
+        return await Checks.prepare(
+            question.check, self.box, keep_in, writable=question.expect, given=given
+        )
 
     async def _start(self) -> None:
         """The sandbox starts while the model loads, and warms up while it writes."""
