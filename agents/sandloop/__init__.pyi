@@ -32,6 +32,10 @@ from .models import ModelError as ModelError
 from .models import OpenAIChatCompletionClient as OpenAIChatCompletionClient
 from .models import ScriptedModel as ScriptedModel
 from .models import Usage as Usage
+from .repair import FixResult as FixResult
+from .repair import a_fix as a_fix
+from .repair import fix as fix
+from .repair.patch import ApplyError as ApplyError
 from .store import StoreError as StoreError
 from .task import SolveResult as SolveResult
 from .task import a_resume as a_resume
@@ -40,6 +44,8 @@ from .task import resume as resume
 from .task import resume_stream as resume_stream
 from .task import solve as solve
 from .task import solve_stream as solve_stream
+from .task.checks import CheckEndedEvent as CheckEndedEvent
+from .task.checks import CheckStartedEvent as CheckStartedEvent
 from .task.record import PermissionEvent as PermissionEvent
 from .task.record import QuestionEvent as QuestionEvent
 from .task.record import RunCreatedEvent as RunCreatedEvent

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import doctor, image, run
+from . import doctor, fix, image, run
 
 app = typer.Typer(
     help="A model writes code, a sandbox runs it, and the loop ends when the result is checked.",
@@ -11,6 +11,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(fix.fix)
 app.command()(run.resume)
 app.command()(doctor.doctor)
 app.add_typer(image.app, name="image")

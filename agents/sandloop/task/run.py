@@ -40,6 +40,7 @@ class Run:
     """
 
     kind: ClassVar[str] = "task"
+    result_type: ClassVar[type[SolveResult]] = SolveResult
 
     def __init__(self, setup: Setup, emit: Emit, run_id: str | None = None) -> None:
         self.id = run_id or secrets.token_hex(6)
@@ -94,7 +95,7 @@ class Run:
             "install",
         ):  # The store has these as they are now.
             unstored.pop(name, None)  # type: ignore[misc]
-        return SolveResult.of(self.history, self.history.all(RunEndedEvent)[-1], unstored)
+        return self.result_type.of(self.history, self.history.all(RunEndedEvent)[-1], unstored)
 
     def emit(self, *new: Event) -> None:
         if stored := list(filter(is_kept, new)):

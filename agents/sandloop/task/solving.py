@@ -86,7 +86,8 @@ async def take_up(
     with RunStore() as store:
         run_id = store.find(name)
         history = History.load(store, run_id)
-    async with Run(Setup.of(options_to_resume(history, options)), emit, run_id) as run:
+    setup = Setup.of(options_to_resume(history, options))
+    async with _run_type(history.created.kind)(setup, emit, run_id) as run:
         ended = run.history.since_last(QuestionEvent).last(RunEndedEvent)
         if question or (ended and ended.status == "failed"):
             await run.ask(question or run.history.question)
@@ -102,6 +103,12 @@ def log_event(event: Event) -> None:
         log_progress(event.progress)
     elif isinstance(event, NoticeEvent):
         logging.getLogger("sandloop").warning("%s", event.content)
+
+
+def _run_type(kind: str) -> type[Run]:
+    from ..repair.run import FixRun  # It is built on this package.
+
+    return FixRun if kind == FixRun.kind else Run
 
 
 async def _follow_ups(run: Run, next_question: NextQuestion | None) -> None:

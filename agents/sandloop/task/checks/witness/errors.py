@@ -55,7 +55,7 @@ def _values(error: BaseException, frame: FrameType, line: int, may_run: bool) ->
     variables = {**frame.f_globals, **frame.f_locals}
     for name in dict.fromkeys(re.findall(r"(?<![\w.'\"])[A-Za-z_]\w*", code)):
         value = variables.get(name)
-        is_data = not callable(value) and type(value).__repr__ is not object.__repr__
+        is_data = not callable(value) and " at 0x" not in repr(value)
         if name in variables and is_data and not isinstance(value, type(ast)):
             yield f"{name} = {value!r:.{_LONGEST}}"
     statement = ast.parse(code).body[0]

@@ -66,7 +66,7 @@ class _Program:
     def _supervise(self, kind: str, target: str) -> NoReturn:
         self._process = os.getpid()
         log.record("began")
-        os._exit = self._exit  # type: ignore[assignment]
+        os._exit = self._exit
         atexit.register(self._insist)
         try:
             _run_main(kind, target)

@@ -1,0 +1,7 @@
+"""What the model is told, as text files."""
+
+from pathlib import Path
+
+
+def prompt(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.txt").read_text("utf-8").strip()
