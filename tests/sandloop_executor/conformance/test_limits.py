@@ -9,7 +9,7 @@ from tests.sandloop_executor.observing import printed
 
 pytestmark = pytest.mark.isolating
 
-MIB, GIB = 2**20, 2**30
+GIB = 2**30
 
 HOGS = {
     "at once": "import time; hog = b'x' * 2**30; time.sleep(30)",
@@ -54,6 +54,16 @@ def test_too_much_memory(small, hog):
     result = small.run(HOGS[hog])
     assert result.status == "out_of_memory"
     assert "320 MiB" in str(result)
+    assert_usable(small)
+
+
+@pytest.mark.only("script")
+def test_memory_that_no_process_maps_is_no_way_round(small):
+    code = (
+        "import os; fd = os.memfd_create('hog'); [os.write(fd, bytes(2**20)) for _ in range(999)]"
+    )
+    result = small.run(code)
+    assert result.status == "out_of_memory" or "PermissionError" in result.stderr
     assert_usable(small)
 
 
