@@ -1,11 +1,11 @@
 """No boundary at all: the guest as a plain child process. It is never chosen unless named."""
 
 import os
-import shutil
 import sys
 import tempfile
 
 from ..errors import SandboxError
+from ..guest.disposal import dispose_of
 from ..parcel import python_arguments
 from .link import Launch, Link, Place
 from .process import ProcessLink
@@ -16,7 +16,8 @@ class HostLink(ProcessLink):
 
     async def _remove(self) -> None:
         await super()._remove()
-        shutil.rmtree(self.place.disposable or "", ignore_errors=True)
+        assert self.place.disposable
+        dispose_of(self.place.disposable)
 
     def explain_failed_start(self, symptom: str) -> str:
         return f"{sys.executable} could not run the sandbox's guest: {self.last_words or symptom}"

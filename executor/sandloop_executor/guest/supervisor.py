@@ -57,13 +57,13 @@ class Supervisor:
     def clean_up(self) -> None:
         """In a namespace of its own, everything goes with this process. On the host it does not."""
         if self._settings and os.getpid() != 1:
-            import shutil
+            from .disposal import dispose_of
 
             self._bare.stop()
             self._warm.stop()
             processes.end_blocks()
             if self._settings["disposable"]:
-                shutil.rmtree(self._settings["disposable"], ignore_errors=True)
+                dispose_of(self._settings["disposable"])
 
     def _receive(self, data: bytes) -> None:
         if not data:

@@ -11,6 +11,7 @@ BLOCK = """
 import subprocess, time
 subprocess.Popen(['sleep', '600'], start_new_session=True)
 open('kept', 'w').close()
+subprocess.run('mkdir -p locked/inner && chmod a-w locked', shell=True, check=True)
 print('running')
 time.sleep(600)
 """
