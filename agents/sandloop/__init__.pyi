@@ -26,6 +26,7 @@ from .events import NoticeEvent as NoticeEvent
 from .events import ProgressEvent as ProgressEvent
 from .events import TextMessage as TextMessage
 from .events import TurnStartedEvent as TurnStartedEvent
+from .exports import export as export
 from .models import CreateResult as CreateResult
 from .models import ModelClient as ModelClient
 from .models import ModelError as ModelError
@@ -36,6 +37,9 @@ from .repair import FixResult as FixResult
 from .repair import a_fix as a_fix
 from .repair import fix as fix
 from .repair.patch import ApplyError as ApplyError
+from .replaying import ReplayResult as ReplayResult
+from .replaying import a_replay as a_replay
+from .replaying import replay as replay
 from .store import StoreError as StoreError
 from .task import SolveResult as SolveResult
 from .task import a_resume as a_resume
@@ -46,6 +50,7 @@ from .task import solve as solve
 from .task import solve_stream as solve_stream
 from .task.checks import CheckEndedEvent as CheckEndedEvent
 from .task.checks import CheckStartedEvent as CheckStartedEvent
+from .task.inputs import InputsEvent as InputsEvent
 from .task.record import PermissionEvent as PermissionEvent
 from .task.record import QuestionEvent as QuestionEvent
 from .task.record import RunCreatedEvent as RunCreatedEvent

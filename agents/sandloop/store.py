@@ -4,17 +4,21 @@ It deals in the events' JSON form, and so loads quickly.
 """
 
 import json
+import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from sandloop_executor.errors import ConfigurationError, SandloopError
 from sandloop_executor.home import sandloop_home
+
+from .file_lock import is_busy, is_locked, try_lock
 
 FORMAT = 1
 
@@ -43,6 +47,10 @@ SELECT id,
         WHERE run = id AND type = 'ModelReply')
 FROM runs ORDER BY number DESC LIMIT ?
 """
+_WORK_DIRS = """
+SELECT run, type, json_extract(json, '$.work_dir', '$.options.work_dir') FROM events
+WHERE type IN ('RunCreatedEvent', 'RunStartedEvent') ORDER BY number
+"""
 _PATIENCE = 30
 
 
@@ -63,19 +71,28 @@ class RunSummary:
 
 
 class RunStore:
-    """Any number of processes may have it open. Each event is committed before `append` returns."""
+    """Any number of processes may have it open. Each event is committed before `append` returns.
+
+    Raises:
+        StoreError: from any method, if the store is damaged, too new or cannot be written.
+    """
 
     def __init__(self) -> None:
         self.path = sandloop_home() / "runs.db"
+        self._holds = self.path.with_name("locks")
         self._lock = threading.Lock()
-        with self._explained():
+        with self.explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):
                 self.path.touch(0o600, exist_ok=False)
             self._db = sqlite3.connect(
                 self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
             )
-            self._set_up()
+            try:
+                self._set_up()
+            except BaseException:
+                self._db.close()
+                raise
 
     def __enter__(self) -> Self:
         return self
@@ -86,17 +103,21 @@ class RunStore:
     def append(self, run: str, *events: Mapping[str, Any]) -> None:
         """Add events, all or none. The first creates the run."""
         rows = [(run, time.time(), event["type"], json.dumps(event)) for event in events]
-        with self._lock, self._explained(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            self._db.execute("INSERT OR IGNORE INTO runs (id) VALUES (?)", (run,))
+        with self._writing():
+            # Replacing gives the run the highest number, which makes it `last`.
+            self._db.execute("INSERT OR REPLACE INTO runs (id) VALUES (?)", (run,))
             self._db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", rows)
 
     def events(self, run: str) -> list[dict[str, Any]]:
         rows = self._query("SELECT json FROM events WHERE run = ? ORDER BY number", run)
-        return [json.loads(text) for (text,) in rows]
+        with self.explained(ValueError):
+            return [json.loads(text) for (text,) in rows]
 
     def find(self, name: str) -> str:
-        """The id that begins with `name`, or the newest for `last`. Raises ConfigurationError."""
+        """The id that begins with `name`, or for `last` the run that was last written to.
+
+        Raises ConfigurationError unless there is exactly one.
+        """
         if name == "last":
             found = self._query("SELECT id FROM runs ORDER BY number DESC LIMIT 1")
         else:
@@ -108,16 +129,26 @@ class RunStore:
         return str(found[0][0])
 
     def summaries(self, limit: int) -> list[RunSummary]:
-        """Newest first."""
-        summaries = []
-        for run, started, task, status, spent in self._query(_SUMMARIES, limit):
-            usages = [usage for usage in json.loads(spent) if usage]
-            tokens = sum(usage["prompt_tokens"] + usage["completion_tokens"] for usage in usages)
-            costs = [usage["cost"] for usage in usages]
-            status = status or ("running" if self.is_held(run) else "interrupted")
-            cost = None if None in costs else sum(costs)
-            summaries.append(RunSummary(run, started, task, status, len(usages), tokens, cost))
-        return summaries
+        """Those that were last written to come first."""
+        with self.explained(KeyError, TypeError, ValueError):
+            return [self._summary(*row) for row in self._query(_SUMMARIES, limit)]
+
+    def idle_since(self, moment: float) -> list[str]:
+        """The runs that have had no event since then, and are not going on."""
+        rows = self._query("SELECT run FROM events GROUP BY run HAVING max(at) < ?", moment)
+        return [run for (run,) in rows if not self.is_held(run)]
+
+    def delete(self, runs: Iterable[str]) -> None:
+        """Remove runs, each with the work directory that was made for it alone."""
+        own_work_dirs = self._own_work_dirs()
+        for run in runs:
+            with self.holding(run):
+                for folder in filter(None, [self.folder(run), own_work_dirs.get(run)]):
+                    with self.explained(), suppress(FileNotFoundError):
+                        shutil.rmtree(folder)
+                with self._writing():
+                    self._db.execute("DELETE FROM events WHERE run = ?", (run,))
+                    self._db.execute("DELETE FROM runs WHERE id = ?", (run,))
 
     def folder(self, run: str) -> Path:
         """Where a run keeps what is too large for the database."""
@@ -125,33 +156,82 @@ class RunStore:
 
     @contextmanager
     def holding(self, run: str) -> Iterator[None]:
-        """Be the only one to add to a run. The hold ends with the process, however that ends."""
-        import filelock
+        """Be the only one to add to a run. The hold ends with the process, however that ends.
 
-        lock = filelock.FileLock(self._lock_file(run), thread_local=False)
-        with self._explained():
-            try:
-                lock.acquire(timeout=0.5)  # `is_held` takes it for a moment.
-            except filelock.Timeout:
-                raise ConfigurationError(f"Run {run} is still going. Wait, or stop it.") from None
+        Raises ConfigurationError if another has it.
+        """
+        with self._writing():
+            self._holds.mkdir(exist_ok=True)
+            hold = None if self.is_held(run) else try_lock(self._holds / run)
+        if hold is None:
+            raise ConfigurationError(f"Run {run} is still going. Wait, or stop it.")
         try:
-            yield
+            with closing(hold):
+                yield
         finally:
-            lock.release()
+            with suppress(StoreError):  # It must not hide what ended the run.
+                self._sweep_holds()
 
     def is_held(self, run: str) -> bool:
-        import filelock
+        return is_locked(self._holds / run)
 
+    def unfinished_status(self, run: str) -> str:
+        """What to call a run whose last question has no verdict."""
+        return "running" if self.is_held(run) else "interrupted"
+
+    @contextmanager
+    def explained(self, *also: type[Exception]) -> Iterator[None]:
+        """Turn the database's and the disk's errors, and `also`, into a StoreError."""
+        faults = (sqlite3.Error, OSError, *also)
         try:
-            with filelock.FileLock(self._lock_file(run), timeout=0):
-                return False
-        except filelock.Timeout:
-            return True
+            yield
+        except faults as error:
+            cause = str(error).partition("\n")[0]
+            raise StoreError(
+                f"The run store {self.path} cannot be used: {cause}. "
+                "Repair or move it, or set SANDLOOP_HOME to a folder that you can write to."
+            ) from error
 
-    def _lock_file(self, run: str) -> Path:
-        return self.path.with_name("locks") / run
+    def _summary(
+        self, run: str, started: float, task: str | None, status: str | None, spent: str
+    ) -> RunSummary:
+        replies = json.loads(spent)
+        usages = list(filter(None, replies))
+        costs = [usage["cost"] for usage in usages]
+        return RunSummary(
+            id=run,
+            started=float(started),
+            task=task or "",
+            status=status or self.unfinished_status(run),
+            turns=len(replies),
+            tokens=sum(usage["prompt_tokens"] + usage["completion_tokens"] for usage in usages),
+            cost=None if None in costs else sum(costs),
+        )
+
+    def _own_work_dirs(self) -> dict[str, Path]:
+        """The folder that each run began in, if Sandloop made it and no other run has used it."""
+        made_in = self.path.with_name("work").resolve()
+        first: dict[str, Path] = {}
+        claims: defaultdict[Path, set[str]] = defaultdict(set)
+        for run, kind, paths in self._query(_WORK_DIRS):
+            for name in filter(None, json.loads(paths)):
+                folder = Path(name).resolve()
+                first.setdefault(run, folder)
+                for place in (folder, *folder.parents):
+                    claims[place].add(run if kind == "RunStartedEvent" else "the user")
+        return {
+            run: it for run, it in first.items() if it.parent == made_in and claims[it] == {run}
+        }
+
+    def _sweep_holds(self) -> None:
+        """Holds are taken under the write lock too, so none is removed as it is being taken."""
+        with self._writing():
+            for file in self._holds.iterdir():
+                if not is_locked(file):
+                    file.unlink()
 
     def _set_up(self) -> None:
+        self._db.text_factory = lambda data: data.decode(errors="replace")
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
             raise StoreError(
@@ -159,29 +239,28 @@ class RunStore:
                 f"{FORMAT}. Upgrade, or set SANDLOOP_HOME to another folder."
             )
         if version == 0:
-            # SQLite does not wait for others when it changes its journal mode.
-            with self._creating():
-                self._db.execute("PRAGMA journal_mode = WAL")
-                self._db.executescript(_SCHEMA)
-        self._db.execute("PRAGMA synchronous = NORMAL")
+            self._use_write_ahead_log()
+            self._db.executescript(_SCHEMA)
+        self._db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+
+    def _use_write_ahead_log(self) -> None:
+        """SQLite does not always wait for others when it changes its journal mode."""
+        deadline = time.monotonic() + _PATIENCE
+        while True:
+            try:
+                self._db.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if not is_busy(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
 
     @contextmanager
-    def _creating(self) -> Iterator[None]:
-        import filelock
-
-        with filelock.FileLock(self._lock_file("store"), timeout=_PATIENCE):
+    def _writing(self) -> Iterator[None]:
+        with self._lock, self.explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
             yield
 
     def _query(self, query: str, *arguments: object) -> list[tuple[Any, ...]]:
-        with self._lock, self._explained():
+        with self._lock, self.explained():
             return self._db.execute(query, arguments).fetchall()
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            raise StoreError(
-                f"The run store {self.path} cannot be used: {error}. "
-                "Repair or move it, or set SANDLOOP_HOME to a folder that you can write to."
-            ) from error

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import doctor, fix, image, run
+from . import doctor, export, fix, image, replay, run, runs, show
 
 app = typer.Typer(
     help="A model writes code, a sandbox runs it, and the loop ends when the result is checked.",
@@ -12,7 +12,12 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(fix.fix)
+app.command()(runs.runs)
+app.command()(show.show)
 app.command()(run.resume)
+app.command()(replay.replay)
+app.command()(export.export)
+app.command()(runs.delete)
 app.command()(doctor.doctor)
 app.add_typer(image.app, name="image")
 

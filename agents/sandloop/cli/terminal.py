@@ -1,7 +1,6 @@
 """The screen: lines that stay, and below them a region for what is still happening."""
 
 import os
-import re
 from typing import Self
 
 from rich.console import Console, Group, RenderableType
@@ -14,14 +13,7 @@ from rich.text import Text
 from sandloop_executor.bridge import in_daemon_thread
 from sandloop_executor.progress import Progress
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def inert(text: object) -> str:
-    """Text from a model, a sandbox or a file name, with nothing that a terminal would act on."""
-    lines = _COLOUR.sub("", str(text)).replace("\r\n", "\n")
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", lines)
+from ..text import inert
 
 
 def _read_line() -> str:

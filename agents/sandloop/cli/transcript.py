@@ -13,7 +13,8 @@ from ..code_blocks import find_code
 from ..task import SolveResult
 from ..task.checks import CheckEndedEvent, CheckStartedEvent
 from ..task.record import RunStartedEvent
-from .terminal import Terminal, inert
+from ..text import inert
+from .terminal import Terminal
 
 _FIRST_LINES, _LAST_LINES = 30, 10
 _LONGEST_LINE = 2000

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
+from pydantic import ValidationError
+
 from ..events import (
     CodeOutputEvent,
     Event,
@@ -75,7 +77,8 @@ class History:
 
     @classmethod
     def load(cls, store: RunStore, run: str) -> Self:
-        return cls([Event.load(dumped) for dumped in store.events(run)])
+        with store.explained(KeyError, TypeError, ValidationError):
+            return cls([Event.load(dumped) for dumped in store.events(run)])
 
     def add(self, event: Event) -> None:
         if is_kept(event):

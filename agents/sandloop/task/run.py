@@ -20,6 +20,7 @@ from . import briefing
 from .checks import Checks
 from .context import TaskContext
 from .executor import CheckingExecutor
+from .inputs import record_inputs
 from .judge import Judge
 from .options import Setup
 from .record import History, QuestionEvent, RunEndedEvent, RunStartedEvent, is_kept
@@ -110,6 +111,7 @@ class Run:
         for name, path in self._new_inputs.items():
             await self.box.put(name, path)
         await self.box.start()
+        await record_inputs(self._new_inputs, self.box.work_dir, self.history, self.emit)
 
     async def brief(self, question: QuestionEvent) -> str:
         """What the model is told of a question."""

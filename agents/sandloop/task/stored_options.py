@@ -1,17 +1,20 @@
 """Which options go into the run store, and putting them back together. Secrets stay out."""
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.guest.tree import why_left_out
+from sandloop_executor.options import SandboxOptions
 
-from .options import Setup, TaskOptions, listed
-from .record import History, RunCreatedEvent
+from ..models import HostedModel
+from .options import Setup, TaskOptions, listed, sandbox_options
+from .record import History, RunCreatedEvent, RunStartedEvent
 
-_OF_THE_MODEL = ("model", "base_url", "config")
-_FLAGS = {"env": "--env", "model": "--model", "base_url": "--base-url", "config": "--config"}
+_OF_THE_MODEL = {"model", "base_url", "config"}
 
 
 def describe_run(run: str, kind: str, setup: Setup) -> RunCreatedEvent:
@@ -20,10 +23,10 @@ def describe_run(run: str, kind: str, setup: Setup) -> RunCreatedEvent:
         for name, value in setup.options.items()
         if value is not None and name != "input_func"
     }
-    withheld = [name for name, value in options.items() if _may_be_secret(name, value)]
-    if "config" in options:
-        options["config"] = Path(options["config"]).expanduser().absolute()
+    withheld = [name for name, value in options.items() if _may_be_secret(name, value, setup)]
     kept = {name: value for name, value in options.items() if name not in withheld}
+    if kept.get("config"):
+        kept["config"] = Path(kept["config"]).expanduser().absolute()
     return RunCreatedEvent(source="sandloop", id=run, kind=kind, options=kept, withheld=withheld)
 
 
@@ -31,30 +34,64 @@ def options_to_resume(history: History, given: TaskOptions) -> TaskOptions:
     """The run's own options, under those that are given now."""
     options, withheld = history.options(), set(history.created.withheld)
     if given.get("model") or given.get("config"):
-        withheld -= set(_OF_THE_MODEL)
+        withheld -= _OF_THE_MODEL
         options = {name: value for name, value in options.items() if name not in _OF_THE_MODEL}
-    if missing := sorted(withheld - given.keys()):
-        raise ConfigurationError(
-            f"Run {history.created.id} was given {' and '.join(_FLAGS[name] for name in missing)}, "
-            "which may hold secrets and so was not stored. Give it again."
-        )
-    # What has been copied in may have been changed since, and must stay as it is.
-    folder = Path(options.get("work_dir") or os.devnull)
-    files = [file for file in options["files"] if not (folder / Path(file).name).exists()]
+    _require(withheld, given, history)
+    files = [Path(file) for file in options["files"]]
+    if started := history.last(RunStartedEvent):
+        files = _still_to_put(files, started.work_dir)
     merged = options | dict(given)
     merged["files"] = [*files, *listed(given.get("files"))]
     return cast(TaskOptions, merged)
 
 
-def _may_be_secret(name: str, value: Any) -> bool:
+def options_to_replay(history: History, given: SandboxOptions) -> SandboxOptions:
+    """The sandbox that the run began with, under the options that are given now."""
+    if given.get("work_dir"):
+        raise ConfigurationError("A replay always works in a new folder. Leave `work_dir` out.")
+    _require(set(history.created.withheld) - _OF_THE_MODEL, given, history)
+    backend = given.get("backend") or history.options().get("backend")
+    if backend == "host" and not given.get("backend"):
+        raise ConfigurationError(
+            f"Run {history.created.id} used the host backend, where nothing keeps its code from "
+            "your files. Name a backend with --backend."
+        )
+    settled = {"backend": backend, "work_dir": None}
+    return sandbox_options({**history.created.options, **given, **settled})
+
+
+def _require(withheld: set[str], given: Mapping[str, object], history: History) -> None:
+    if flags := [f"--{name.replace('_', '-')}" for name in sorted(withheld - given.keys())]:
+        raise ConfigurationError(
+            f"Run {history.created.id} was given {' and '.join(flags)}, "
+            "which may hold secrets and so was not stored. Give it again."
+        )
+
+
+def _still_to_put(files: Iterable[Path], work_dir: Path) -> list[Path]:
+    """What has been copied in may have been changed since, and must stay as it is."""
+    wanted = []
+    for file in files:
+        if not (copy := work_dir / file.name).exists():
+            wanted.append(file)
+        elif why_left_out(file.name):
+            wanted.append(copy)  # Such a file enters a sandbox only if it is named.
+    return wanted
+
+
+def _may_be_secret(name: str, value: Any, setup: Setup) -> bool:
     match name:
-        case "env":
-            return bool(value)
         case "model":
             return not isinstance(value, str)
+        case "env" | "config" | "base_url" if not value:
+            return False
+        case "env":
+            return True
         case "config":
             return not os.path.isfile(os.path.expanduser(value))
         case "base_url":
-            url = urlsplit(value)
-            return bool(url.query or "@" in url.netloc)
+            if not isinstance(setup.model, HostedModel) or any(it in value for it in "@?#"):
+                return True
+            path = urlsplit(value).path  # Some gateways take the key there.
+            return setup.model.endpoint.redact(path) != path
     return False
