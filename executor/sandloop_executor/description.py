@@ -6,14 +6,18 @@ from .options import Settings, format_size
 
 # What a model might reach for. Listing their dependencies too would only cost tokens.
 _WORTH_NAMING = """
-    numpy pandas matplotlib scipy seaborn scikit_learn yfinance duckdb pyarrow openpyxl pytest
-    polars statsmodels sympy networkx plotly pillow requests beautifulsoup4 torch xgboost
+    numpy pandas matplotlib scipy seaborn scikit_learn duckdb pyarrow openpyxl pytest
+    polars statsmodels sympy networkx plotly torch xgboost
 """
+# A small model uses whatever it hears of, so these are named only where they can work.
+_FOR_THE_NETWORK = "yfinance requests beautifulsoup4"
 
 
 def describe(settings: Settings, inventory: Report) -> str:
     installed = inventory.get("packages", list)
-    packages = [name.replace("_", "-") for name in _WORTH_NAMING.split() if name in installed]
+    has_network = settings.allow or settings.backend == "host"
+    names = (_WORTH_NAMING + (_FOR_THE_NETWORK if has_network else "")).split()
+    packages = [name.replace("_", "-") for name in names if name in installed]
     python = f"Python {printable(inventory.get('python', str), 8)}"
     lines = [
         f"{python} with {', '.join(packages) or 'the standard library only'}.",

@@ -1,6 +1,7 @@
 """The work directory of a real sandbox."""
 
 import os
+import shutil
 import stat
 import time
 import tracemalloc
@@ -37,6 +38,12 @@ def sh(box, command, **options):
 def sh_while(box, command, interfere):
     """Run `command`, and call `interfere` on the host before its files come out."""
     return sh(box, f"{command}; echo; sleep 60", on_output=lambda _: (interfere(), box.cancel()))
+
+
+def test_a_folder_that_a_block_locked_still_follows_the_host(box, work):
+    sh(box, "mkdir -p m/d; touch m/d/f; chmod -R a-w m")
+    shutil.rmtree(work / "m")
+    assert (sh(box, "ls").output, list(work.iterdir())) == ("", [])
 
 
 def test_only_changes_cross(backend, work):

@@ -1,7 +1,6 @@
 """A container with no network, no privileges and a read-only root, attached to by its stdio."""
 
 import asyncio
-import os
 import socket
 import struct
 import threading
@@ -17,17 +16,15 @@ from ..errors import ImageError, SandboxError
 from ..images import ensure_image
 from ..output import Excerpt
 from . import engine
+from .container import LABEL, Config, configurations
 from .engine import NoDocker
-from .link import NOBODY, Launch, Link, Place
+from .link import Launch, Link, Place
 from .sockets import as_plain_socket
 
 if TYPE_CHECKING:
     from docker import APIClient
 
 __all__ = ["NoDocker", "start"]
-
-LABEL = "sandloop.sandbox"
-"""On every container. Its value is the owner, as HOSTNAME:PID."""
 
 _HEADER = struct.Struct("!BxxxI")
 _STDOUT = 1
@@ -91,7 +88,10 @@ async def start(launch: Launch) -> Link:
         raise
 
     async def run() -> None:
-        await link.attach(await in_daemon_thread(lambda: _run(link, launch, volumes)))
+        starting = in_daemon_thread(lambda: _run(link, launch, volumes))
+        # The guest is packed while the engine works.
+        stream, _ = await asyncio.gather(starting, in_daemon_thread(parcel.program))
+        await link.attach(stream)
 
     try:
         await to_the_end(run())
@@ -119,14 +119,24 @@ def _find_image(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink,
 
 
 def _run(link: DockerLink, launch: Launch, volumes: list[str]) -> socket.socket:
+    from docker.errors import APIError
+
+    *quicker, surest = configurations(launch, link.place, link.image, volumes)
+    with _explained(f"No container of {link.image} could be started"):
+        for config in quicker:
+            with suppress(APIError):
+                return _start(link, config)
+        return _start(link, surest)
+
+
+def _start(link: DockerLink, config: Config) -> socket.socket:
     api = link.api
-    with _explained(f"No container of {link.image} could be started"), ExitStack() as on_failure:
-        link.container = _create(link, launch, volumes)
+    with ExitStack() as on_failure:
+        link.container = container = api.create_container_from_config(config)["Id"]
         on_failure.callback(link.remove_container)
         # Attached first, so that an owner who dies from here on takes the container along.
-        stream = on_failure.enter_context(_attach(api, link.container))
-        parcel.program()  # Compiled while the engine is idle anyway.
-        api.start(link.container)
+        stream = on_failure.enter_context(_attach(api, container))
+        api.start(container)
         on_failure.pop_all()
     if api.base_url not in _swept:
         _swept.add(api.base_url)
@@ -138,57 +148,6 @@ def _attach(api: "APIClient", container: str) -> socket.socket:
     streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
     attached: Any = api.attach_socket(container, streams)
     return as_plain_socket(getattr(attached, "_sock", attached), release=attached._response.close)
-
-
-def _create(link: DockerLink, launch: Launch, volumes: list[str]) -> str:
-    from docker.errors import APIError
-
-    settings, place = launch.settings, link.place
-    # Owned by the guest, because runc gives a mount the mode of the image's folder beneath it.
-    sized = f"rw,exec,nosuid,nodev,mode=1777,uid={NOBODY},gid={NOBODY},size={{}}"
-    host_config: dict[str, object] = {
-        "AutoRemove": True,
-        "LogConfig": {"Type": "none"},  # The default would copy the whole stream to disk.
-        "NetworkMode": "none",
-        "ReadonlyRootfs": True,
-        "CapDrop": ["ALL"],
-        "SecurityOpt": ["no-new-privileges"],
-        "IpcMode": "none",
-        "Init": False,
-        "Memory": settings.memory,
-        "MemorySwap": settings.memory,
-        "CpuPeriod": 100_000,
-        "CpuQuota": round(settings.cpus * 100_000),
-        "PidsLimit": settings.processes,
-        "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
-        "Runtime": settings.runtime or "",
-        # A volume that an image declares would be writable disk with no limit.
-        "Tmpfs": dict.fromkeys((path.rstrip("/") for path in volumes), "ro")
-        | dict(zip(place.disks, map(sized.format, settings.disk_sizes), strict=True)),
-    }
-    config = {
-        "Image": link.image,
-        "Entrypoint": ["python3", *parcel.python_arguments()],
-        "Cmd": [],
-        "Env": [f"{name}={value}" for name, value in place.environment(settings).items()],
-        "User": f"{NOBODY}:{NOBODY}",
-        "Hostname": "localhost",
-        "WorkingDir": "/",
-        "Labels": {LABEL: f"{socket.gethostname()}:{os.getpid()}"},
-        "Healthcheck": {"Test": ["NONE"]},
-        "OpenStdin": True,
-        "StdinOnce": True,
-        "HostConfig": host_config,
-    }
-    if launch.mounts and place.can_mount:
-        mounts = [
-            {"Type": "bind", "Source": str(source), "Target": target, "ReadOnly": True}
-            for target, source in launch.mounts.items()
-        ]
-        with suppress(APIError):  # An engine that cannot see the files gets them on the stream.
-            with_mounts = config | {"HostConfig": host_config | {"Mounts": mounts}}
-            return str(link.api.create_container_from_config(with_mounts)["Id"])
-    return str(link.api.create_container_from_config(config)["Id"])
 
 
 def sweep(api: "APIClient", label: str = LABEL, older_than: float = _ABANDONED_AFTER) -> None:

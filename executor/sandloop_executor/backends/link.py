@@ -17,6 +17,7 @@ from ..options import Settings
 from ..progress import OnProgress
 
 NOBODY = 65534
+HOSTS_FILE = Path(__file__).with_name("hosts")
 
 
 @dataclass(frozen=True, slots=True)

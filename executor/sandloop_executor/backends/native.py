@@ -13,7 +13,7 @@ from functools import cache
 from ..errors import SandboxError
 from ..parcel import python_arguments
 from . import cgroups, seccomp
-from .link import NOBODY, Launch, Link, Place
+from .link import HOSTS_FILE, NOBODY, Launch, Link, Place
 from .process import ProcessLink
 
 _SYSTEM = """
@@ -27,7 +27,7 @@ _OF_A_PREFIX = "bin lib lib64 include share ssl pyvenv.cfg"
 _FILES = {
     "/etc/passwd": f"nobody:x:{NOBODY}:{NOBODY}::/tmp/.sandloop/home:/bin/sh\n",
     "/etc/group": f"nogroup:x:{NOBODY}:\n",
-    "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "/etc/hosts": HOSTS_FILE.read_text(),
 }
 
 # The shell stays outside the cgroup, so that it can remove it even if the owner was killed.
@@ -79,7 +79,7 @@ async def start(launch: Launch) -> Link:
             fds.append(readable)
             return str(readable)
 
-        command = [bwrap, *isolate_user, "--as-pid-1", "--hostname", "sandbox"]
+        command = [bwrap, *isolate_user, "--as-pid-1", "--hostname", "localhost"]
         command += [f"--unshare-{kind}" for kind in ("ipc", "pid", "net", "uts", "cgroup-try")]
         command += ["--seccomp", passed(seccomp.program(under_watchdog=cgroup is None))]
         command += _file_system(launch, link.place, cgroup)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from . import wire
-from .tree import UNREADABLE, Changes, TooManyFiles, Tree, mode_of, open_to_read
+from .tree import UNREADABLE, Changes, TooManyFiles, Tree, mode_of, open_to_read, parents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class Files:
         self._tree.forget(path)
         self._links.discard(path)
         try:
+            for folder in parents(path):
+                _unlock(folder)
             if op != "folder" or not stat.S_ISDIR(mode_of(path)):
                 _clear(path)
             if op == "folder":
@@ -148,10 +150,20 @@ def file_frames(tree: Tree, path: str, status: os.stat_result) -> Iterator[bytes
         os.close(file)
 
 
+def _unlock(folder: str) -> None:
+    """A block may have made it read-only, which the host's copy never is."""
+    if stat.S_ISDIR(mode := mode_of(folder)) and ~mode & stat.S_IRWXU:
+        os.chmod(folder, mode | stat.S_IRWXU)
+
+
 def _clear(path: str) -> None:
     if stat.S_ISDIR(mode := mode_of(path)):
         import shutil
 
+        _unlock(path)
+        for parent, folders, _ in os.walk(path):
+            for folder in folders:
+                _unlock(f"{parent}/{folder}")
         shutil.rmtree(path)
     elif mode:
         os.unlink(path)

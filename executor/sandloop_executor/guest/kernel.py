@@ -18,6 +18,7 @@ import warnings
 from typing import Any, NoReturn
 
 from . import jobs
+from .facts import print_facts
 
 _PICTURES = {"image/png": "png", "image/jpeg": "jpg", "image/svg+xml": "svg"}
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -80,6 +81,14 @@ def _adapt(shell: Any) -> None:
     # IPython's own would let the cell run on, and then end the kernel under the next one.
     shell.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
     warnings.filterwarnings("ignore", "To exit: use")
+    show_traceback = shell.showtraceback
+
+    def show_facts_first(*arguments: object, **options: object) -> None:
+        if error := sys.exc_info()[1]:
+            print_facts(error)
+        show_traceback(*arguments, **options)
+
+    shell.showtraceback = show_facts_first
 
 
 def _report_interrupts(shell: Any, supervisor: int) -> None:

@@ -168,3 +168,25 @@ def test_the_stream_tells_the_run_in_order(require):
         "ExecutionReport",
         "RunEndedEvent",
     ]
+
+
+@pytest.mark.parametrize("kernel", [False, True])
+@pytest.mark.parametrize(
+    ("code", "fact"),
+    [
+        (
+            "t['Adj Close']",
+            "`t` is a DataFrame of 1 rows with the columns ('Close', 'META') (int64)",
+        ),
+        (
+            "c = t['Close']\nfloat(c)",
+            "`c` is a DataFrame of 1 rows with the columns 'META' (int64)",
+        ),
+        ("def f(d):\n    return d['b']\nf({'a': 1})", "`d` is a dict with the keys 'a'"),
+        ("open('b.csv', 'w')\nopen('a.csv')", "The files here are: b.csv."),
+    ],
+)
+def test_an_error_comes_with_the_facts_that_fix_it(run, kernel, code, fact):
+    table = "import pandas as pd\nt = pd.DataFrame({('Close', 'META'): [1]})\n"
+    _, prompts = run(py(table + code), max_turns=2, kernel=kernel)
+    assert fact in prompts[1][-1]["content"]

@@ -121,7 +121,7 @@ def test_what_an_image_declares_gives_it_nothing(derive, new_containers, client)
         assert printed(box, "touch here /tmp/there && id -u", "sh") != "0"
         assert "Read-only" in box.run("touch /data/file", "sh").stderr
         [container] = new_containers()
-        assert client.api.inspect_container(container)["Mounts"] == []
+        assert not any(mount["RW"] for mount in client.api.inspect_container(container)["Mounts"])
 
 
 def test_the_engine_keeps_neither_output_nor_variables(new_containers, client):

@@ -112,3 +112,10 @@ def test_a_new_work_directory_stays_only_if_it_holds_results(new):
     busy.close()
     assert not idle.work_dir.exists()
     assert [path.name for path in busy.work_dir.iterdir()] == ["result.txt"]
+
+
+def test_the_machine_knows_its_own_names(box):
+    code = (
+        "import socket as s\nprint(s.gethostbyname('localhost'), s.gethostbyname(s.gethostname()))"
+    )
+    assert box.run(code).output == "127.0.0.1 127.0.0.1\n"
