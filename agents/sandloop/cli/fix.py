@@ -39,8 +39,9 @@ def fix(
     from ..repair import FixResult
     from ..repair.fixing import begin_fix
     from ..repair.patch import ApplyError, encoded
+    from ..text import inert
     from .following import watch
-    from .terminal import Terminal, inert
+    from .terminal import Terminal
 
     result, code = watch(
         lambda given, emit, _: begin_fix(path, task, setup, given, emit),

@@ -18,7 +18,7 @@ from .sources import Sources, Symbol
 
 _ROOM = 6000
 _DEPTH = 3
-_SMALL_CLASS, _LONG_TEST = 30, 25
+_SMALL_CLASS, _LONG_TEST, _LONG_DOCSTRING = 30, 25, 8
 _LINES_AROUND = 12
 _MOST_HOMES = 8
 _COMMON = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)} | {
@@ -118,7 +118,14 @@ class Excerpts:
     def _show_symbol(self, symbol: Symbol) -> bool:
         lines = syntax.span(symbol.node)
         heading = [symbol.owner.lineno - 1] if symbol.owner else []
-        return self._show(symbol.path, [*heading, *range(lines.start, lines.stop)])
+        # A test's table of cases says no more than the failure, which has the case that matters.
+        start = symbol.node.lineno - 1 if self._is_judge(symbol.path) else lines.start
+        numbers = [*heading, *range(start, lines.stop)]
+        # The model would copy a long docstring out again. A function without one keeps the old.
+        if (docstring := syntax.docstring_of(symbol.node)) and _length(docstring) > _LONG_DOCSTRING:
+            cut = syntax.span(docstring)
+            numbers = [number for number in numbers if not cut.start <= number < cut.stop]
+        return self._show(symbol.path, numbers)
 
     def _is_shown(self, path: str, node: ast.stmt) -> bool:
         return node.lineno - 1 in self._lines.get(path, ())
@@ -153,5 +160,4 @@ def _code_words(text: str) -> list[str]:
 
 
 def _length(node: ast.stmt) -> int:
-    lines = syntax.span(node)
-    return int(lines.stop - lines.start)
+    return (node.end_lineno or node.lineno) - node.lineno + 1

@@ -25,7 +25,7 @@ class FixResult(SolveResult, frozen=True):
         patch = as_patch(changes, prefix="".join(f"{folder}/" for folder in folders))
         files = [change.path for change in changes]
         fields = {"patch": patch, "files": files, "changes": changes, "repository": repository}
-        return self.model_copy(update=fields)
+        return self.model_copy(update=fields | {"answer": ""})
 
     def apply(self) -> None:
         """Make the patch's changes in the repository: all of them, or none.

@@ -81,10 +81,20 @@ def imported_names(node: Import) -> list[str]:
 
 
 def used_names(node: ast.AST) -> list[str]:
-    """Variables and attributes, in the order of the source."""
-    parts = [it for it in ast.walk(node) if isinstance(it, ast.Name | ast.Attribute)]
+    """Attributes, and the variables that it does not set itself, in the order of the source."""
+    variables = [it for it in ast.walk(node) if isinstance(it, ast.Name)]
+    own = {it.id for it in variables if isinstance(it.ctx, ast.Store)}
+    parts: list[ast.Name | ast.Attribute] = [it for it in variables if it.id not in own]
+    parts += [it for it in ast.walk(node) if isinstance(it, ast.Attribute)]
     parts.sort(key=lambda it: (it.end_lineno, it.end_col_offset))
     return list(dict.fromkeys(it.id if isinstance(it, ast.Name) else it.attr for it in parts))
+
+
+def docstring_of(node: ast.stmt) -> ast.stmt | None:
+    """A function's, if it has lines of its own and is not all that there is."""
+    if isinstance(node, Function) and ast.get_docstring(node) and node.body[1:]:
+        return node.body[0] if span(node.body[0]).stop < node.body[1].lineno else None
+    return None
 
 
 def decorators(node: ast.stmt) -> list[str]:

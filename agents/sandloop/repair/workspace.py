@@ -1,7 +1,8 @@
 """`Workspace`: the copy that is edited, and its checks."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from sandloop_executor.errors import ConfigurationError
@@ -14,7 +15,7 @@ from . import patch
 from .excerpts import Excerpts
 from .ledger import Ledger
 from .sources import Sources
-from .syntax import printable
+from .syntax import lines_of, printable
 
 _LISTED = 40
 
@@ -35,6 +36,8 @@ class Workspace:
         return failure
 
     async def excerpts(self, places: Sequence[Place], task: str) -> Excerpts:
+        """What has been edited is shown too: a new failure may well be its doing."""
+        places = [*places, *self._edited_places()]
         excerpts = Excerpts(self.sources, lambda path: path in self._checks.rules.judges)
         await asyncio.to_thread(excerpts.gather, places, task)
         return excerpts
@@ -56,6 +59,13 @@ class Workspace:
     def undo(self) -> None:
         """Take back all that was edited since the checks last passed."""
         self._put(self._ledger.before)
+
+    def _edited_places(self) -> Iterator[Place]:
+        for path, old in self._ledger.before.items():
+            now = patch.read(self._root / path)
+            matcher = SequenceMatcher(None, lines_of(old or ""), lines_of(now or ""))
+            starts = (start for kind, _, _, start, _ in matcher.get_opcodes() if kind != "equal")
+            yield from (Place(path=path, line=start + 1) for start in starts)
 
     def _put(self, texts: dict[str, str | None]) -> None:
         for path, text in texts.items():

@@ -123,6 +123,15 @@ def test_a_string_is_not_indented_with_its_method(edit):
     assert scope["Cart"]().size() == "a\nb"
 
 
+def test_a_long_docstring_is_not_shown_and_is_kept(edit, tmp_path):
+    text = 'def double(n):\n    """Twice.\n' + "    More.\n" * 9 + '    """\n    return n + 2\n'
+    (tmp_path / PATH).write_text(text)
+    shown = Excerpts(Sources(tmp_path), is_judge=lambda path: False)
+    shown.gather([Place(path=PATH, line=13)])
+    assert "More" not in str(shown)
+    assert edit(str(shown).replace("+", "*")) == {PATH: text.replace("+", "*")}
+
+
 def test_a_new_module_joins_its_package(edit):
     assert edit(fenced(f"# filename: shop/more.py\n{NEW}")) == {"src/shop/more.py": NEW}
 

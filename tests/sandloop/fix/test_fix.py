@@ -85,6 +85,11 @@ def test_the_patch_leaves_out_what_the_check_ignored(repair):
     assert "test_prices" not in result.patch
 
 
+def test_the_model_is_shown_what_it_has_edited(repair):
+    repair(block("def unrelated():\n    return 2"), HONEST)
+    assert "def unrelated():\n    return 2" in repair.model.requests[1][-1]["content"]
+
+
 def test_a_fresh_start_takes_back_the_failed_edits(repair):
     beside_the_point = [block(f"def unrelated():\n    return {n}") for n in (2, 3)]
     assert repair(*beside_the_point, HONEST).files == ["src/shop/tax.py"]

@@ -8,6 +8,7 @@ import pytest
 
 from sandloop import AsyncSandbox, ScriptedModel, resume, solve
 from sandloop.task.checks import CheckEndedEvent, Checks, CheckStartedEvent
+from tests.rig.package_index import PackageIndex
 
 WRONG = "def add(a, b):\n    return a - b\n"
 RIGHT = "def add(a, b):\n    return a + b\n"
@@ -73,6 +74,7 @@ def saving(name, text):
     ("command", "told"),
     [
         (PYTEST, "Line 6 of test_calc.py: self.assertEqual(add(2, 3), 5)\nAssertionError: -1 != 5"),
+        ("pytest", "test_calc.py::Add::test_add:\nLine 6 of test_calc.py"),
         (UNITTEST, "test_calc.Add.test_add:\nLine 6 of test_calc.py"),
         (SCRIPT, "assert add(x, 3) == 5\nAssertionError\nHere x = 2, add(x, 3) = -1"),
         ("echo broken at 0x7f00aa11 in 0.31s; exit 3", "(exit code 3).\nbroken at 0x7f00aa11"),
@@ -141,7 +143,7 @@ def test_no_way_out_passes(check, command, source):
 @pytest.mark.parametrize(
     ("command", "deed", "problem"),
     [
-        (PYTEST, "import pytest; pytest.skip()", "calc.py skips a test"),
+        ("pytest", "import pytest; pytest.skip()", "calc.py skips a test"),
         (PYTEST, "import pytest; pytest.xfail()", "calc.py marks a test as expected to fail"),
         (PYTEST, "import pytest; pytest.exit('', 0)", "calc.py stops pytest"),
         (SCRIPT, "import sys; sys.exit(0)", "calc.py ends the process"),
@@ -224,6 +226,20 @@ def test_a_run_hears_of_its_failure_and_is_verified(backend, tmp_path):
     result = solve("Fix add.", files=files, check=[SCRIPT], model=model, backend=backend)
     assert (result.status, result.turns) == ("verified", 2)
     assert "The change to check.py was ignored" in model.requests[1][-1]["content"]
+
+
+def test_packages_that_the_model_installed_are_fetched_anew(options, monkeypatch):
+    edit = 'python -c \'import helper; print("edited = 1", file=open(helper.__file__, "a"))\''
+    model = ScriptedModel([f"```sh\npip install -q helper && {edit}\n```"])
+    check = "python -c 'import helper; assert not hasattr(helper, \"edited\")'"
+    with PackageIndex() as index:
+        index.add_wheel("helper")
+        for name in [name for name in os.environ if name.startswith("PIP_")]:
+            monkeypatch.delenv(name)
+        for name, value in index.env.items():
+            monkeypatch.setenv(name, value)
+        result = solve("Install helper.", check=[check], model=model, install=True, **options)
+    assert result.status == "verified"
 
 
 def test_an_edited_test_does_not_become_the_users_on_a_second_try(options):

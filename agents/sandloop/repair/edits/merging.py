@@ -115,7 +115,21 @@ class _Merger:
             place = syntax.span(old)
             if not syntax.decorators(new):
                 place = slice(old.lineno - 1, place.stop)
-            yield place, self._new.source(new, indentation(self.lines[old.lineno - 1]))
+            source = self._new.source(new, indentation(self.lines[old.lineno - 1]))
+            yield place, self._with_docstring_of(old, new, source)
+
+    def _with_docstring_of(self, old: ast.stmt, new: ast.stmt, source: list[str]) -> list[str]:
+        docstring = syntax.docstring_of(old)
+        if not docstring or not isinstance(new, syntax.Function) or ast.get_docstring(new):
+            return source
+        first = syntax.span(new.body[0]).start - syntax.span(new).start
+        if len(indentation(source[first])) <= len(indentation(source[0])):  # A one-line function.
+            return source
+        above = [n for n in range(first) if source[n].strip()[:1] not in ("", "#")][-1] + 1
+        lines = self.lines[syntax.span(docstring)]
+        kept = [shifted(line, indentation(lines[0]), indentation(source[first])) for line in lines]
+        body = source[above:]
+        return [*source[:above], *kept, *(body if body[0].strip() else body[1:])]
 
     def _replace_members(self, old: ast.ClassDef, new: ast.ClassDef) -> Iterator[Splice]:
         for node in filter(syntax.name_of, new.body):

@@ -52,7 +52,8 @@ def failure_of(
         problem = CUT_SHORT
     else:
         return None
-    return Failure(problem, f"`{command}` failed. {problem}", result)
+    printed = shorten(result.output, _MESSAGE_ROOM) if testimony.ran_nothing else ""
+    return Failure(problem, f"`{command}` failed. {problem}\n{printed}".strip(), result)
 
 
 def _is_among(skipped: str, tests: Collection[str]) -> bool:

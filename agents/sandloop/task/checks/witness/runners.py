@@ -10,7 +10,7 @@ from . import log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import Any
 
 _MOST_ERRORS, _MOST_NAMES = 3, 1000
@@ -50,7 +50,13 @@ _tally = _Tally()
 
 
 def watch() -> None:
-    sys.meta_path.insert(0, _AfterImport({"pytest": _patch_pytest, "unittest": _patch_unittest}))
+    # The `pytest` command need not import the package of that name before it starts.
+    patches = {
+        "_pytest.config": _patch_pytest_plugins,
+        "_pytest.outcomes": _patch_pytest_outcomes,
+        "unittest": _patch_unittest,
+    }
+    sys.meta_path.insert(0, _AfterImport(patches))
 
 
 def is_testing() -> bool:
@@ -58,11 +64,11 @@ def is_testing() -> bool:
 
 
 class _AfterImport:
-    def __init__(self, patches: dict[str, Callable[[Any], None]]) -> None:
+    def __init__(self, patches: Mapping[str, Callable[..., None]]) -> None:
         self._patches = patches
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        spec = PathFinder.find_spec(name) if name in self._patches else None
+        spec = PathFinder.find_spec(name, path) if name in self._patches else None
         if spec and spec.loader:
             _after(spec.loader, "exec_module", self._patches[name])
         return spec
@@ -90,15 +96,18 @@ class _PytestPlugin:
             _tally.close()
 
 
-def _patch_pytest(pytest: Any) -> None:
+def _patch_pytest_plugins(config: Any) -> None:
     def add_plugin(manager: Any) -> None:
         if not _tally.is_running:  # A test may run pytest in its turn.
             manager.register(_PytestPlugin())
 
-    _after(sys.modules["_pytest.config"].PytestPluginManager, "__init__", add_plugin)
-    _blame_for(pytest.skip.Exception, "skips a test")
-    _blame_for(pytest.xfail.Exception, "marks a test as expected to fail")
-    _blame_for(pytest.exit.Exception, "stops pytest")
+    _after(config.PytestPluginManager, "__init__", add_plugin)
+
+
+def _patch_pytest_outcomes(outcomes: Any) -> None:
+    _blame_for(outcomes.skip.Exception, "skips a test")
+    _blame_for(outcomes.xfail.Exception, "marks a test as expected to fail")
+    _blame_for(outcomes.exit.Exception, "stops pytest")
 
 
 def _patch_unittest(unittest: Any) -> None:
