@@ -182,7 +182,7 @@ class RunStore:
     @contextmanager
     def explained(self, *also: type[Exception]) -> Iterator[None]:
         """Turn the database's and the disk's errors, and `also`, into a StoreError."""
-        faults = (sqlite3.Error, OSError, *also)
+        faults: tuple[type[Exception], ...] = (sqlite3.Error, OSError, *also)
         try:
             yield
         except faults as error:

@@ -145,7 +145,10 @@ class _Draft:
 def _markdown(reply: str) -> Markdown:
     if "```" not in reply and find_code(reply):
         reply = f"```python\n{reply}\n```"
-    return Markdown(inert(reply), code_theme="ansi_dark", hyperlinks=False)
+    markdown = Markdown(inert(reply), code_theme="ansi_dark", hyperlinks=False)
+    for piece in (piece for token in markdown.parsed for piece in token.children or ()):
+        piece.content = inert(piece.content)  # Parsing has turned entities into characters.
+    return markdown
 
 
 def _waiting(text: str) -> Spinner:

@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
@@ -36,22 +35,12 @@ class Comparison:
             return [Difference(kind="status", block=block, detail=detail.strip())]
         if then.result.status not in ("ok", "error"):
             return []  # How far it got before it was stopped is chance.
-        names = sorted({*then.digests, *now.digests})
-        files = [await self._file(name, then, now) for name in names]
-        return [
-            *(Difference(kind="stdout", block=block, detail=it) for it in self._stdout(then, now)),
-            *(Difference(kind="file", block=block, detail=it) for it in files if it),
-        ]
-
-    def _stdout(self, then: CodeExecutionEvent, now: CodeExecutionEvent) -> Iterator[str]:
-        """The first line that differs, if one does."""
-        # Only on the host backend does code see the work directory's real path.
-        moved = now.result.stdout.replace(str(self._box.work_dir), str(self._recording.work_dir))
-        lines = (_ADDRESS.sub("0x", it).splitlines(True) for it in (then.result.stdout, moved))
-        for number, (before, after) in enumerate(zip_longest(*lines, fillvalue=""), 1):
-            if before != after:
-                yield f"line {number} of its output is {_contrast(after, before)}."
-                return
+        output = _first_other_line(then.result.stdout, now.result.stdout)
+        differences = [Difference(kind="stdout", block=block, detail=output)] if output else []
+        for name in sorted({*then.digests, *now.digests}):
+            if fault := await self._file(name, then, now):
+                differences.append(Difference(kind="file", block=block, detail=fault))
+        return differences
 
     async def _file(
         self, name: str, then: CodeExecutionEvent, now: CodeExecutionEvent
@@ -88,6 +77,14 @@ class Comparison:
 
 def _outcome(result: ExecutionResult) -> str:
     return f"exit code {result.exit_code}" if result.status in ("ok", "error") else result.status
+
+
+def _first_other_line(then: str, now: str) -> str | None:
+    lines = (_ADDRESS.sub("0x", text).splitlines(keepends=True) for text in (then, now))
+    for number, (before, after) in enumerate(zip_longest(*lines, fillvalue=""), 1):
+        if before != after:
+            return f"line {number} of its output is {_contrast(after, before)}."
+    return None
 
 
 def _contrast(after: str, before: str) -> str:

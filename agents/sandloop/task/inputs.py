@@ -29,6 +29,8 @@ async def record_inputs(
     copied: Mapping[str, Path], work_dir: Path, history: History, emit: Emit
 ) -> None:
     """Emit those that are not in `history` yet, if there are any."""
+    if history.created.kind != "task":
+        return  # No other kind can be repeated.
     known = {name for it in history.all(InputsEvent) for name in [*it.digests, *it.folders]}
     for execution in history.all(CodeExecutionEvent):
         for name in execution.result.files:

@@ -92,6 +92,6 @@ def _may_be_secret(name: str, value: Any, setup: Setup) -> bool:
         case "base_url":
             if not isinstance(setup.model, HostedModel) or any(it in value for it in "@?#"):
                 return True
-            path = urlsplit(value).path  # Some gateways take the key there.
+            path: str = urlsplit(value).path  # Some gateways take the key there.
             return setup.model.endpoint.redact(path) != path
     return False
