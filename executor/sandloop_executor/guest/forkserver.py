@@ -70,7 +70,9 @@ class Spare:
             pipe.read_now(1024 * 1024)  # The most that a pipe can be made to hold.
 
     def report(self, report: Message) -> None:
-        self.pid = report.get("pid", self.pid)
+        if self.pid is None and "pid" in report:
+            self.pid = report["pid"]
+            self.signal(signal.SIGCONT)
         self.lost = self.lost or "exited" in report
         self.on_report(report)
 
@@ -122,11 +124,13 @@ class ForkServer:
         return self._spare
 
     def start(self, job: Message) -> Spare:
-        """Hand the job to the spare, and have the next one forked while it runs."""
         spare, self._spare = self.prepare(), None
         spare.send(job)
-        self.prepare()
         return spare
+
+    def replace_spare(self) -> None:
+        if self.pid is not None:
+            self.prepare()
 
     def stop_if_harmed(self, limits: list[tuple[int, int]]) -> None:
         """What one block did to the server or its spare must not fall on the next."""
@@ -178,6 +182,7 @@ def _serve(requests: socket.socket, load: Callable[[], None], refresh: Callable[
                     others = [requests.detach(), child_exits, *sockets.values()]
                     _wait_as_spare(fds, others, refresh)
                 sockets[pid], *unused = fds
+                jobs.report(sockets[pid], pid=pid)  # A block may stop it before it can say so.
             for fd in unused:
                 os.close(fd)
 
@@ -191,4 +196,5 @@ def _wait_as_spare(fds: list[int], others: list[int], refresh: Callable[[], None
         os.close(fd)
     jobs.report(supervisor, pid=os.getpid())
     refresh()
+    jobs.rehearse(supervisor)
     jobs.run(supervisor, jobs.receive(supervisor))

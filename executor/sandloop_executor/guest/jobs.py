@@ -45,9 +45,21 @@ def forget_missing_folders() -> None:
         del sys.path_importer_cache[folder]
 
 
+def rehearse(supervisor: int) -> None:
+    """A new fork takes a page fault for each thing it does first. An idle one has the time."""
+    if not _has_word(supervisor):
+        json.loads('{"code": null}')
+        forget_missing_folders()
+        script.rehearse()
+
+
+def _has_word(supervisor: int) -> bool:
+    return bool(select.select([supervisor], [], [], 0)[0])
+
+
 def run(supervisor: int, job: Message) -> NoReturn:
     processes.leave_the_guest()
-    if select.select([supervisor], [], [], 0)[0]:  # Hung up: the block was stopped before it began.
+    if _has_word(supervisor):  # Hung up: the block was stopped before it began.
         os._exit(0)
     forget_missing_folders()
     if job["language"] == "kernel":

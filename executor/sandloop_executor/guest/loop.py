@@ -80,6 +80,7 @@ class Stream:
         self.closed = False
         self._allowance = CHUNK
         self._events = 0
+        self._is_gathering = False
         os.set_blocking(fd, False)
         self._rewatch()
 
@@ -106,7 +107,17 @@ class Stream:
 
     def write(self, data: bytes) -> None:
         self.backlog += data
-        if not self._events & selectors.EVENT_WRITE:
+        is_waiting = self._events & selectors.EVENT_WRITE
+        if not is_waiting and (not self._is_gathering or len(self.backlog) >= CHUNK):
+            self._flush()
+
+    def gather(self) -> None:
+        """Hold small writes back until `release`, so that they go out as one."""
+        self._is_gathering = True
+
+    def release(self) -> None:
+        self._is_gathering = False
+        if self.backlog:
             self._flush()
 
     def close(self) -> None:

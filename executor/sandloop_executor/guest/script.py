@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -35,6 +36,16 @@ def is_shadowed(folder: str) -> bool:
     )
 
 
+def rehearse() -> None:
+    """Go through the steps of a run, in ways that leave no trace."""
+    is_shadowed(os.path.dirname(os.devnull))
+    _run(os.devnull, {})
+    exec("with open(path, 'w') as file: print(6 * 7, file=file)", {"path": os.devnull})
+    list(sys.modules.items())
+    gc.collect()
+    libc.fflush(None)
+
+
 def run_as_main(path: str) -> int:
     """Run the script and shut the interpreter down, all but the exit. Returns the exit code."""
     folder = os.path.dirname(path)
@@ -53,10 +64,8 @@ def _execute(path: str) -> int:
     if sys.version_info < (3, 14):
         main.__annotations__ = {}
     vars(main).update(__builtins__=builtins, __file__=path, __cached__=None)
-    name, namespace = os.fsencode(path), ctypes.py_object(vars(main))
-    file = ctypes.c_void_p(_open(name, b"rb"))
     try:
-        _run_file(file, name, _FILE_INPUT, namespace, namespace, True, None)
+        _run(path, vars(main))
     except BaseException as raised:
         error = raised
     else:
@@ -65,10 +74,15 @@ def _execute(path: str) -> int:
     return _report(error)
 
 
+def _run(path: str, namespace: dict[str, object]) -> None:
+    name, names = os.fsencode(path), ctypes.py_object(namespace)
+    _run_file(ctypes.c_void_p(_open(name, b"rb")), name, _FILE_INPUT, names, names, True, None)
+
+
 def _report(error: BaseException) -> int:
     if isinstance(error, SystemExit):
         return _exit_code(error.code)
-    kind, traceback = type(error), _without_our_frame(error).__traceback__
+    kind, traceback = type(error), _without_our_frames(error).__traceback__
     print_facts(error)
     sys.last_type, sys.last_value, sys.last_traceback = kind, error, traceback
     try:
@@ -77,7 +91,7 @@ def _report(error: BaseException) -> int:
         return _exit_code(leaving.code)
     except BaseException as hook_error:
         print("Error in sys.excepthook:", file=sys.stderr)
-        sys.__excepthook__(type(hook_error), _without_our_frame(hook_error), None)
+        sys.__excepthook__(type(hook_error), _without_our_frames(hook_error), None)
         print("\nOriginal exception was:", file=sys.stderr)
         sys.__excepthook__(kind, error, traceback)
     return 128 + signal.SIGINT if kind is KeyboardInterrupt else 1
@@ -91,5 +105,8 @@ def _exit_code(code: object) -> int:
     return 1
 
 
-def _without_our_frame(error: BaseException) -> BaseException:
-    return error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+def _without_our_frames(error: BaseException) -> BaseException:
+    traceback = error.__traceback__
+    while traceback and traceback.tb_frame.f_globals is globals():
+        traceback = traceback.tb_next
+    return error.with_traceback(traceback)

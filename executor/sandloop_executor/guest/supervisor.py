@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from .wire import Message
 
 _LIMIT_CHECK_INTERVAL = 0.025
+_BRIEF = 0.004
+"""For this long a block has the CPUs to itself. If it ends by then, one write tells all of it."""
 _IDLE_BEFORE_WARMING = 0.05
 """A sandbox that runs one quick block and closes never pays for the warm interpreter."""
 
@@ -185,9 +187,16 @@ class Supervisor:
     def _watch(self, block: Script | Cell, timeout: float) -> None:
         self._block = block
         block.spare.on_output = self._send_output
+        self._host.gather()
         self._keep_sending()
+        self._timers.append(self._loop.after(_BRIEF, self._catch_up))
         self._timers.append(self._loop.after(timeout, lambda: self._stop("timeout")))
         self._check_limits_soon()
+
+    def _catch_up(self) -> None:
+        self._host.release()
+        for server in (self._bare, self._warm):
+            server.replace_spare()
 
     def _stop(self, reason: str) -> None:
         if self._stopped_by is None:
@@ -250,8 +259,10 @@ class Supervisor:
     def _report_exit(self, exit_code: int, cause: str) -> None:
         self._send(wire.message("exited", code=exit_code, cause=cause, kernel=self._kernel_id()))
         self._send_changes()
+        self._host.release()
         for server in (self._bare, self._warm):
             server.stop_if_harmed(self._resource_limits)
+            server.replace_spare()
         self._idle()
 
     def _kernel_id(self) -> int:
@@ -287,10 +298,10 @@ class Supervisor:
     def _keep_sending(self) -> None:
         """Take output and files only as fast as the host reads them."""
         if self._block:
-            self._block.spare.allow_output(0 if self._host.backlog else wire.CHUNK)
+            self._block.spare.allow_output(wire.CHUNK * (len(self._host.backlog) < wire.CHUNK))
         # Writing calls back into this method, which must then find nothing to do.
         outgoing, self._outgoing = self._outgoing, None
-        while outgoing and not self._host.backlog:
+        while outgoing and len(self._host.backlog) < wire.CHUNK:
             batch = bytearray()
             for frame in outgoing:
                 batch += frame
