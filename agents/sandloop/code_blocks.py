@@ -2,7 +2,7 @@
 
 Fenced blocks tagged as Python, shell or JavaScript run. If a reply has none, then an untagged block
 runs, or a reply with no fence at all, provided that it reads as a Python program. Sample output and
-prose do not: a program imports, prints, or calls something in more than one statement.
+prose do not: a program imports, prints, opens a file, or has a call and several statements.
 """
 
 import ast
@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 
 _FILE_NAME = re.compile(r"\s*(?:#|//) ?filename:[ \t]*(\S[^\n]*)")
 _NOTEBOOK_LINE = re.compile(r"^(?P<indent>[ \t]*)(?P<mark>[!%])(?P<command>[a-zA-Z].*)$", re.M)
+_FENCE_AFTER_PROSE = re.compile(
+    r"^[A-Za-z][^`\n]*[:.] *(```(?:python3?|py|bash|sh))(?= *\r?$)", re.M
+)
+_STARTS_AS_PYTHON = re.compile(
+    r"\s*(?:#.*\s*)*(?:import [\w.]+(?: as \w+)?\s*$|from [\w.]+ import |print\()", re.M
+)
 _LONGEST_TO_PARSE = 100_000
 
 
@@ -32,6 +38,12 @@ class CodeBlock:
         """The name that a first line of `# filename: x` asks to be saved under."""
         named = _FILE_NAME.match(self.code)
         return named[1].strip() if named else None
+
+    @property
+    def script_to_run(self) -> str | None:
+        """`x.py`, if this block is nothing but `python x.py`."""
+        command = re.fullmatch(r"\s*python3? ([\w.-]+\.py)\s*", self.code)
+        return command[1] if command and self.language == "sh" else None
 
     def as_script(self) -> str:
         """The code, with a notebook's `!command` and `%magic` lines made plain Python."""
@@ -55,7 +67,7 @@ def _located(reply: str) -> list[tuple[CodeBlock, int]]:
     """The blocks to run, each with the number of its last line."""
     fences = [
         (token.info.strip().partition(" ")[0].lower(), token.content, token.map[1])
-        for token in _markdown().parse(reply)
+        for token in _markdown().parse(_FENCE_AFTER_PROSE.sub(r"\1", reply))
         if token.type == "fence" and token.map
     ]
     tagged = [
@@ -65,19 +77,23 @@ def _located(reply: str) -> list[tuple[CodeBlock, int]]:
     ]
     return tagged or [
         (CodeBlock(code, "python"), end)
-        for tag, code, end in fences or [("", reply.strip() + "\n", len(_lines(reply)))]
+        for tag, code, end in fences
+        or [("", reply.strip().removesuffix("TERMINATE").rstrip() + "\n", len(_lines(reply)))]
         if not tag and _is_program(code)
     ]
 
 
 def _is_program(code: str) -> bool:
     if (module := _parse(code)) is None:
-        return False
+        return bool(_STARTS_AS_PYTHON.match(code))  # Running it tells the model of its mistake.
     nodes = list(ast.walk(module))
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
     return (
         any(isinstance(node, ast.Import | ast.ImportFrom) for node in nodes)
-        or any(isinstance(function, ast.Name) and function.id == "print" for function in called)
+        or any(
+            isinstance(function, ast.Name) and function.id in ("print", "open")
+            for function in called
+        )
         or (bool(called) and len(module.body) > 1)
     )
 

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from .guest.files import CUT_SHORT
 from .guest.tree import (
+    CREDENTIALS,
     MAX_ENTRIES,
     MAX_PATH,
     PARTIAL,
@@ -76,7 +77,8 @@ class Delivery:
 
     def skip(self, path: str, reason: str) -> None:
         self._count()
-        self._work_dir.leave_out(path, reason)
+        remedy = "; `get` it by name, or it is lost" if reason == CREDENTIALS else ""
+        self._work_dir.leave_out(path, reason + remedy)
 
     def remove(self, path: str) -> None:
         self._count()

@@ -1,5 +1,6 @@
 """Naming why a block ended as it did."""
 
+import re
 import signal
 from dataclasses import dataclass
 
@@ -11,7 +12,10 @@ RESTARTED = "The sandbox was restarted: all but the work directory is as new."
 KERNEL_LOST = "The kernel died and was restarted. Its variables and imports are gone."
 
 # Limits that may show only as an error, because the block let go of what it held on its way out.
-_SYMPTOMS = {"No space left on device": "disk", "MemoryError": "memory"}
+_SYMPTOMS = {
+    re.compile(r"(?:\[Errno 28\]|:) No space left on device"): "disk",
+    re.compile(r"^[\w.]*MemoryError(?::|$)"): "memory",
+}
 _ASKED_FOR_INPUT = ("EOFError: EOF when reading a line", "StdinNotImplementedError")
 
 
@@ -41,7 +45,7 @@ def diagnose(
         return "crashed", 125, [crashed(ending.breakdown)]
     last_line = stderr[-1000:].rstrip().rpartition("\n")[2] if ending.exit_code else ""
     cause = ending.cause or next(
-        (kind for sign, kind in _SYMPTOMS.items() if sign in last_line), ""
+        (kind for sign, kind in _SYMPTOMS.items() if sign.search(last_line)), ""
     )
     status, exit_code, note = _name(cause, ending.exit_code, timeout, settings)
     notes = [note] if note else []

@@ -107,9 +107,12 @@ class AsyncSandbox:
                 f"`put` takes bytes, text or a Path, not {type(content).__name__}."
             )
         data = content.encode() if isinstance(content, str) else content
+        is_the_root = Path(name) == Path() and isinstance(data, Path) and data.is_dir()
         async with self._turn():
             self._check_open()
-            await asyncio.to_thread(self._work_dir.put, checked_name(name), data)
+            await asyncio.to_thread(
+                self._work_dir.put, "." if is_the_root else checked_name(name), data
+            )
 
     @overload
     async def get(self, name: StrPath) -> bytes: ...

@@ -27,12 +27,15 @@ from .omissions import Omissions
 from .options import MIB, format_size
 
 LARGE_FILE = 64 * MIB
+ROOM_FOR_COPIES = 0.5
 
 # Control characters would reach terminals, and surrogates (bytes that are not UTF-8) break JSON.
 _UNSAFE = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]|(^|/)\.{0,2}(/|\Z)"
 # Windows also reads drives, streams and devices into a name, and drops a final dot or space.
 _UNSAFE_ON_WINDOWS = r"|[\\:]|~\d|[. ](/|\Z)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|\Z)"
 _UNSAFE_PATH = re.compile(_UNSAFE + _UNSAFE_ON_WINDOWS * (os.name == "nt"), re.IGNORECASE)
+
+_MOUNTED = "too large: it is a read-only link, which tar and find skip"
 
 
 def is_confined(path: str) -> bool:
@@ -119,11 +122,13 @@ class WorkDir:
             return _changes(self.tree)
 
     def large_inputs(self, changes: Changes) -> dict[str, os.stat_result]:
-        return {
+        """Those to mount. A copy behaves as any file does, so none is while copies leave room."""
+        large = {
             path: status
             for path, status in changes.files.items()
             if status.st_size >= LARGE_FILE and not self.made.is_unchanged(path, status)
         }
+        return large if large and bytes_to_send(changes, {}) > self.quota * ROOM_FOR_COPIES else {}
 
     def check_room(self, changes: Changes, links: Mapping[str, str]) -> None:
         if (size := bytes_to_send(changes, links)) > self.quota:
@@ -166,6 +171,8 @@ class WorkDir:
     def _file_frames(self, path: str, status: os.stat_result, link: str | None) -> Iterator[bytes]:
         if link:
             self.tree.record(path, status)
+            if path not in self._linked:
+                self.leave_out(path, _MOUNTED)
             self._linked.add(path)
             yield wire.message("link", path=path, target=link)
             return
@@ -211,14 +218,15 @@ class WorkDir:
         def is_input(path: str) -> bool:
             return not f"{path}/".startswith(own)
 
-        for folder in [*parents(name), name]:
+        prefix = "" if name == "." else f"{name}/"
+        for folder in parents(prefix):
             self._put_empty_folder(folder)
         for path in filter(is_input, found.folders):
-            self._put_empty_folder(f"{name}/{path}")
+            self._put_empty_folder(prefix + path)
         for path in filter(is_input, found.files):
-            self._put_file(f"{name}/{path}", source / path)
+            self._put_file(prefix + path, source / path)
         for path in filter(is_input, found.left_out):
-            self.leave_out(f"{name}/{path}", found.left_out[path])
+            self.leave_out(prefix + path, found.left_out[path])
 
 
 def bytes_to_send(changes: Changes, links: Mapping[str, str]) -> int:

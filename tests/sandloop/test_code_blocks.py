@@ -21,6 +21,8 @@ PRINT = [CodeBlock("print(1)\n", "python")]
         "```python\nprint(1)\n```\nOutput:\n```\nprint(2)\n```",
         "```\nprint(1)\n```\nOutput:\n```\n1\n```",
         "print(1)",
+        "print(1)\nTERMINATE",
+        "Here is the code: ```python\nprint(1)\n```",
         "```python\nprint(1)\n",
     ],
 )
@@ -34,6 +36,11 @@ def test_finds_the_one_program(reply):
 )
 def test_prose_and_sample_output_are_not_code(reply):
     assert find_code(reply) == []
+
+
+@pytest.mark.parametrize("code", ["import os\nprint(os.sep\n", "open('a', 'w').write('1')\n"])
+def test_an_untagged_program_is_never_taken_for_an_answer(code):
+    assert find_code(f"```\n{code}```") == [CodeBlock(code, "python")]
 
 
 def test_backticks_in_a_string_stay_in_the_block():

@@ -339,12 +339,30 @@ def test_large_files_cross_both_ways_in_flat_memory(box, work, tmp_path):
     assert peak < 16 * MIB
 
 
+def test_a_large_input_that_leaves_room_is_a_plain_file(box, work):
+    with (work / "big").open("wb") as file:
+        file.truncate(65 * MIB)
+    assert sh(box, "find . -type f; echo more >> big").output == "./big\n"
+
+
+def test_a_folder_stays_in_step_when_an_environment_is_made_in_it(box):
+    sh(box, "mkdir app; echo old > app/main.py")
+    result = sh(box, "python -m venv --without-pip app; echo new > app/main.py")
+    assert (result.files, box.get("app/main.py")) == (["app/main.py"], b"new\n")
+
+
+def test_a_folder_can_be_put_as_the_root(box, tmp_path):
+    box.put(".", lay_out(tmp_path / "project", {"a": "1", "d/b": "2"}))
+    assert sh(box, LIST).output == "a\nd/b\n"
+
+
 class TestLargeInputs:
     HOW = "head -c 3 data/big; test -w data/big && echo ' streamed' || echo ' mounted'"
 
     @pytest.fixture(autouse=True)
     def _smaller_files_count(self, monkeypatch):
         monkeypatch.setattr(workdir, "LARGE_FILE", MIB)
+        monkeypatch.setattr(workdir, "ROOM_FOR_COPIES", 0)
 
     @staticmethod
     def write(work, text, size=MIB, mode=0o644):
@@ -357,7 +375,8 @@ class TestLargeInputs:
         self.write(work, "one", size=2**33)
         with Sandbox(backend=backend, work_dir=work) as box:
             result = sh(box, self.HOW)
-            assert (result.output, result.files, result.notes) == ("one mounted\n", [], [])
+            assert (result.output, result.files) == ("one mounted\n", [])
+            assert "read-only link" in result.notes[0]
             assert sh(box, "echo two > data/big").status == "error"
             for command in ("rm data/big", "rm -r data"):
                 assert "Not deleted" in sh(box, command).notes[0]

@@ -14,11 +14,14 @@ DEFAULT_SYSTEM_MESSAGE = Path(__file__).with_suffix(".txt").read_text("utf-8").s
 
 _PROSE_BETWEEN_BLOCKS = 200
 """After this much text behind a script, no further block is waited for."""
+_PROSE_BEFORE_AN_ANSWER = 600
+"""Code that comes after more than this may be a draft, in reasoning that is not marked as such."""
 
 
 class AssistantAgent(BaseChatAgent):
     """Replies with a model, and remembers the conversation.
 
+    `examples` are turns that go before the conversation, for as long as there is room for them.
     With `stop_after_code`, a reply ends with its code: what a model writes after that is a guess
     at the result, which costs time and then misleads it.
     """
@@ -29,6 +32,7 @@ class AssistantAgent(BaseChatAgent):
         model_client: ModelClient,
         *,
         system_message: str | None = DEFAULT_SYSTEM_MESSAGE,
+        examples: Sequence[ChatMessage] = (),
         model_context: ModelContext | None = None,
         stop_after_code: bool = False,
     ) -> None:
@@ -36,6 +40,7 @@ class AssistantAgent(BaseChatAgent):
         self.model_client = model_client
         self.system_message = system_message
         self.model_context = model_context or ModelContext()
+        self._examples = examples
         self._stop_after_code = stop_after_code
         self._window = Window(model_client.context_window)
 
@@ -58,7 +63,7 @@ class AssistantAgent(BaseChatAgent):
         spent: list[Usage] = []
         while True:
             prompt = self._prompt()
-            size = sum(len(turn["content"]) for turn in prompt)
+            size = _size(prompt)
             try:
                 created = await self.model_client.create(
                     prompt, on_text=self._listener(emit), temperature=self.model_context.temperature
@@ -84,9 +89,15 @@ class AssistantAgent(BaseChatAgent):
     def _prompt(self) -> list[ChatMessage]:
         room = self._window.room - len(self.system_message or "")
         chat = as_chat(fitted(self.model_context.messages, room), self.name)
+        if _size([*self._examples, *chat]) <= room:
+            chat[:0] = self._examples
         if self.system_message:
             chat.insert(0, {"role": "system", "content": self.system_message})
         return chat
+
+
+def _size(chat: Sequence[ChatMessage]) -> int:
+    return sum(len(turn["content"]) for turn in chat)
 
 
 class _CodeWatch:
@@ -102,6 +113,8 @@ class _CodeWatch:
         if fence == self._judged_fence or len(self._text) - fence < _PROSE_BETWEEN_BLOCKS:
             return False
         self._judged_fence = fence
+        if self._text.find("```") > _PROSE_BEFORE_AN_ANSWER:
+            return False
         blocks = find_code(self._text)
         # A shell command or a saved module is usually the preparation for a script still to come.
         has_script = any(block.language == "python" and not block.file_name for block in blocks)

@@ -75,6 +75,9 @@ class CodeExecutorAgent(BaseChatAgent):
         already_run, self._already_run = self._already_run, {}
         results: list[ExecutionResult] = []
         for position, block in enumerate(blocks):
+            script = block.script_to_run
+            if results and script and not (self._sandbox.work_dir / script).exists():
+                continue  # It tells a reader how to run the block before, which has been run.
             if position not in already_run and (
                 report := await self._objection(block, results, emit)
             ):

@@ -62,7 +62,7 @@ def choose_model(
     Raises:
         ConfigurationError: No model is named anywhere, or what is given cannot be used.
     """
-    if model and _is_local(model):
+    if model and is_local(model):
         entry = Entry(model=model)
     elif config:
         entry = _pick(model, *load_entries(config, "--config"))
@@ -73,14 +73,14 @@ def choose_model(
     else:
         raise NoModelError(_NO_MODEL)
 
-    if _is_local(entry.model):
+    if is_local(entry.model):
         return _local(entry, base_url)
     if entry.api_type == "azure":
         return _azure(entry, base_url)
     return _compatible(entry, base_url)
 
 
-def _is_local(model: str) -> bool:
+def is_local(model: str) -> bool:
     return model.partition(":")[0] == "local"
 
 

@@ -68,6 +68,11 @@ class Reply:
 
     def result(self, finish_reason: str) -> CreateResult:
         content, thought = "".join(self._content), "".join(self._thought)
+        # Some chat templates open the section themselves, so that only its end is in the reply.
+        before, tag, after = content.partition(_END_THINK)
+        is_quoted = _THINK in before or before.count("```") % 2 or before.endswith("`")
+        if tag and not thought and not is_quoted:
+            thought, content = before, after.lstrip()
         return CreateResult(
             content=content,
             finish_reason=finish_reason,

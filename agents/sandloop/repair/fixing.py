@@ -7,7 +7,7 @@ from sandloop_executor.bridge import block_on
 from sandloop_executor.errors import ConfigurationError
 
 from ..events import Emit
-from ..task.options import Setup, StrPath, TaskOptions, question_of
+from ..task.options import Setup, StrPath, TaskOptions, keep_keys_out, question_of
 from ..task.solving import log_event
 from .result import FixResult
 from .run import FixRun
@@ -53,6 +53,7 @@ async def begin_fix(
         raise ConfigurationError("A fix needs a --check: the command that fails and should pass.")
     if not repository.is_dir():
         raise ConfigurationError(f"{path} is not a folder. Name the repository's.")
+    keep_keys_out(options, [repository])
     run = FixRun(Setup.of({"install": True, **options}), emit)
     named = run.box.settings.work_dir
     if named and (named.is_relative_to(repository) or any(named.glob("*"))):

@@ -6,7 +6,9 @@ from pathlib import Path
 from sandloop_executor.guest.tree import why_left_out
 from sandloop_executor.sandbox import AsyncSandbox
 
+from ..agents.assistant import DEFAULT_SYSTEM_MESSAGE
 from ..events import Emit
+from ..models import ChatMessage
 from .probes import probe
 from .record import QuestionEvent
 
@@ -18,14 +20,29 @@ def prompt(name: str, /, **fields: str) -> str:
     return text.format(**fields).strip()
 
 
+async def instructions(box: AsyncSandbox, with_examples: bool) -> tuple[str, list[ChatMessage]]:
+    """The system message, and worked examples. Neither depends on the task, so servers cache them.
+
+    Without examples of short scripts, a small model pads its own with whatever it has heard of.
+    """
+    system = f"{DEFAULT_SYSTEM_MESSAGE}\n\n{await box.describe()}"
+    if not with_examples:
+        return system, []
+    examples: list[ChatMessage] = [
+        {"role": "assistant" if number % 2 else "user", "content": text}
+        for number, text in enumerate(prompt("examples").split("\n----\n"))
+    ]
+    return f"{system}\n\n{prompt('about_examples')}", examples
+
+
 async def opening(
     question: QuestionEvent, inputs: Iterable[str], box: AsyncSandbox, emit: Emit
 ) -> str:
     """The first message of a run."""
     names = list(dict.fromkeys([*inputs, *files_there(box, besides=question.expect)]))
-    parts = [await box.describe()]
+    parts = []
     if names:
-        parts.append(prompt("files", previews=await _previews(names, box, emit)))
+        parts.append(await _previews(names, box, emit))
     elif not can_fetch(box):
         parts.append(prompt("no_data"))
     if "yahoo-finance" in box.settings.allow.entries:
@@ -44,7 +61,7 @@ async def follow_up(
     if is_new_sandbox and (box.settings.kernel or box.settings.install):
         parts.append(prompt("new_sandbox"))
     if names := list(inputs):
-        parts.append(prompt("files", previews=await _previews(names, box, emit)))
+        parts.append(await _previews(names, box, emit))
     return "\n\n".join([*parts, _request(question)])
 
 
@@ -59,9 +76,9 @@ def _request(question: QuestionEvent) -> str:
     modules = [name for name in question.expect if name.endswith(".py")]
     if modules or (question.check and not question.expect):
         parts.append(prompt("request_modules", name=modules[0] if modules else "NAME.py"))
-    elif question.expect:
-        parts.append(prompt("request_files", files=" and ".join(question.expect)))
-    else:
+    elif unnamed := [name for name in question.expect if name not in question.text]:
+        parts.append(prompt("request_files", files=" and ".join(unnamed)))
+    elif not question.expect:
         parts.append(prompt("request"))
     return "\n\n".join(parts)
 

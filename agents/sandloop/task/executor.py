@@ -16,6 +16,9 @@ from .options import TaskOptions
 from .permissions import Permissions, missing_package
 from .record import History, QuestionEvent
 
+_NO_EFFECT = "ChainedAssignmentError"
+"""pandas only warns of this, and goes on as if the line were not there."""
+
 
 class CheckingExecutor(CodeExecutorAgent):
     """Its report has no problem only if the code ran cleanly and the question's checks pass.
@@ -43,9 +46,13 @@ class CheckingExecutor(CodeExecutorAgent):
         report = await super().respond(messages, emit)
         content, problem = report.content, report.problem
         if problem is None:
-            problem, details = await self._fault(emit) or (None, "")
+            problem, details = await self._fault(report.results, emit) or (None, "")
             content = f"{content}\n{details}".strip()
-        elif not report.results and not report.declined and (unmet := await self._unmet(emit)):
+        elif (
+            not report.results
+            and not report.declined
+            and (unmet := await self._expectations().unmet(emit))
+        ):
             content = f"{content}\n{unmet}"
         if problem:
             content = prompt("fix", report=content)
@@ -62,29 +69,35 @@ class CheckingExecutor(CodeExecutorAgent):
             return result
         return await self._run(block, position, emit)
 
-    async def _fault(self, emit: Emit) -> tuple[str, str] | None:
+    async def _fault(self, results: list[ExecutionResult], emit: Emit) -> tuple[str, str] | None:
         """What is wrong although the code ran cleanly: in one line, and in full."""
-        if self._is_made_up():
-            return provenance.MADE_UP, provenance.MADE_UP
-        if unmet := await self._unmet(emit):
-            return unmet, unmet
+        if problem := self._doubt(results) or await self._expectations().unmet(emit):
+            return problem, problem
         if self._checks and (failure := await self._checks.run(emit)):
             return failure.problem, failure.report
         return None
 
-    async def _unmet(self, emit: Emit) -> str | None:
-        executions = self._history.since_last(QuestionEvent).all(CodeExecutionEvent)
-        results = (execution.result for execution in executions)
-        return await Expectations(self._history.question.expect, self._sandbox, results).unmet(emit)
-
-    def _is_made_up(self) -> bool:
+    def _doubt(self, results: list[ExecutionResult]) -> str | None:
+        """Signs that an exit code of 0 hides a failure. The user's own checks overrule them."""
         question, executions = self._history.question, self._history.all(CodeExecutionEvent)
         if question.check:
-            return False
-        if not self._inputs:
-            return provenance.stands_in_for_a_download(question.text, executions)
-        # A task need not use its inputs, so a model that insists is believed.
-        was_told = any(
-            it.problem == provenance.MADE_UP for it in self._history.all(ExecutionReport)
-        )
-        return not was_told and provenance.ignores_inputs(self._inputs, executions)
+            return None
+        if refused := [host for result in results for host in result.refused_hosts]:
+            return f"The code carried on without {refused[0]}, which it may not reach."
+        if any(_NO_EFFECT in result.stderr for result in results):
+            return prompt("no_effect")
+        if provenance.stands_in_for_a_download(question.text, executions, len(results)):
+            return provenance.MADE_UP
+        # Either of these can be right, so a model that insists is believed.
+        doubts = [
+            f"{name} has a header and no rows." for name in self._expectations().bare_tables()
+        ]
+        if self._inputs and provenance.ignores_inputs(self._inputs, executions):
+            doubts.append(provenance.MADE_UP)
+        told = {report.problem for report in self._history.all(ExecutionReport)}
+        return next((doubt for doubt in doubts if doubt not in told), None)
+
+    def _expectations(self) -> Expectations:
+        executions = self._history.since_last(QuestionEvent).all(CodeExecutionEvent)
+        results = (execution.result for execution in executions)
+        return Expectations(self._history.question.expect, self._sandbox, results)

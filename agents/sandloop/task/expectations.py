@@ -1,5 +1,6 @@
 """Checking the files that a task is expected to write."""
 
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
@@ -10,6 +11,7 @@ from ..events import Emit
 from .probes import probe
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
+_TABLES = (".csv", ".tsv")
 _MOST_PICTURES_CHECKED = 50
 
 
@@ -22,6 +24,16 @@ class Expectations:
         self._names = names
         self._box = box
         self._written_cleanly = {name: it.status == "ok" for it in results for name in it.files}
+
+    def bare_tables(self) -> list[str]:
+        """The expected tables of one line and no digit, which is how an empty frame is saved."""
+        paths = {name: self._box.work_dir / name for name in self._names if name.endswith(_TABLES)}
+        small = (name for name, it in paths.items() if it.is_file() and it.stat().st_size < 4096)
+        return [
+            name
+            for name in small
+            if re.fullmatch(rb"[^\d\n]*[,;\t][^\d\n]*\s*", paths[name].read_bytes())
+        ]
 
     async def unmet(self, emit: Emit) -> str | None:
         """What is wrong with the expected files, if anything."""

@@ -31,6 +31,10 @@ class Judge:
         self._problems: Counter[str] = Counter()
         self._refusals: dict[str, None] = {}
 
+    def inherit(self, report: ExecutionReport) -> None:
+        """A second try at a question begins with the failure that ended the first."""
+        self._last_run = report
+
     async def __call__(self, messages: Sequence[TextMessage]) -> StopMessage | None:
         for message in messages:
             if isinstance(message, ModelReply):
@@ -42,7 +46,7 @@ class Judge:
     def _after_reply(self, reply: ModelReply) -> RunEndedEvent | None:
         self._turns += 1
         self._usage += reply.models_usage or Usage()
-        earlier, self._code = self._code, find_code(reply.content) if reply.is_whole else []
+        earlier, self._code = self._code, find_code(reply.content)
         has_failed = self._last_run and self._last_run.problem
         if self._question.has_checks or not reply.is_whole or has_failed:
             return None

@@ -2,12 +2,14 @@
 
 import filecmp
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, cast
 
 from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.guest.tree import why_left_out
 from sandloop_executor.options import SandboxOptions, Settings, positive, unknown
 from sandloop_executor.workdir import checked_name
 
@@ -83,12 +85,26 @@ class Setup:
         options.pop("check", None)
         options["allow"], options["files"] = list(settings.allow.entries), list(inputs.values())
         options["work_dir"] = settings.work_dir
+        keep_keys_out(options, filter(None, [*inputs.values(), settings.work_dir]))
         return cls(inputs, _model(options), Limits.of(options), sandbox_options(options), options)
 
 
 def sandbox_options(options: Mapping[str, Any]) -> SandboxOptions:
     names = options.keys() & SandboxOptions.__annotations__.keys()
     return cast(SandboxOptions, {name: options[name] for name in names})
+
+
+def keep_keys_out(options: TaskOptions, going_in: Iterable[Path]) -> None:
+    """Refuse to hand the sandbox the list of models, if its name would not keep it out."""
+    listing = os.path.expanduser(options.get("config") or os.environ.get("OAI_CONFIG_LIST", ""))
+    if not os.path.isfile(listing) or why_left_out((path := Path(listing).resolve()).name):
+        return
+    has_keys = re.search(rb'"(api_key|default_headers)"', path.read_bytes())
+    if has_keys and any(path.is_relative_to(it.resolve()) for it in going_in):
+        raise ConfigurationError(
+            f"{listing} holds keys, and would be copied into the sandbox. "
+            "Move it elsewhere, or give it a name that starts with OAI_CONFIG_LIST."
+        )
 
 
 def question_of(text: str, options: TaskOptions) -> QuestionEvent:

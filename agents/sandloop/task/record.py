@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from ..events import (
     CodeOutputEvent,
     Event,
+    ExecutionReport,
     ModelClientStreamingChunkEvent,
     ProgressEvent,
     TurnStartedEvent,
@@ -102,6 +103,14 @@ class History:
     @property
     def question(self) -> QuestionEvent:
         return self.all(QuestionEvent)[-1]
+
+    def failure_being_retried(self) -> ExecutionReport | None:
+        """If the latest question repeats one that ended in failed code, the report on that code."""
+        asked = [n for n, event in enumerate(self.events) if isinstance(event, QuestionEvent)]
+        if len(asked) < 2 or self.events[asked[-2]] != self.events[asked[-1]]:
+            return None
+        ran = [it for it in History(self.events[: asked[-1]]).all(ExecutionReport) if it.results]
+        return ran[-1] if ran and ran[-1].problem else None
 
     def options(self) -> dict[str, Any]:
         """The options that the run has come to have."""

@@ -123,11 +123,17 @@ class Run:
         return await briefing.opening(question, inputs, self.box, self.emit)
 
     async def participants(self, question: QuestionEvent, client: ModelClient) -> list[Participant]:
-        checks = await self.checks(question)
-        return [
-            AssistantAgent("coder", client, model_context=TaskContext(), stop_after_code=True),
-            CheckingExecutor(self.box, self.history, self._inputs(), checks, self.setup.options),
-        ]
+        checks, inputs = await self.checks(question), self._inputs()
+        system, examples = await briefing.instructions(self.box, bool(inputs) and not checks)
+        coder = AssistantAgent(
+            "coder",
+            client,
+            system_message=system,
+            examples=examples,
+            model_context=TaskContext(),
+            stop_after_code=True,
+        )
+        return [coder, CheckingExecutor(self.box, self.history, inputs, checks, self.setup.options)]
 
     async def checks(self, question: QuestionEvent) -> Checks | None:
         if not question.check:
@@ -164,6 +170,8 @@ class Run:
         judge = Judge(
             question, self.setup.limits, lambda: bool(inputs) or briefing.can_fetch(self.box)
         )
+        if failure := self.history.failure_being_retried():
+            judge.inherit(failure)
         await judge(said := self.history.since_last(QuestionEvent).all(TextMessage))
         task = [] if said else [TextMessage(source="user", content=await self.brief(question))]
         conversation = Conversation(participants, round_robin, self.history.all(TextMessage))

@@ -11,6 +11,7 @@ from sandloop_executor.guest.tree import why_left_out
 from sandloop_executor.options import SandboxOptions
 
 from ..models import HostedModel
+from ..models.choice import is_local
 from .options import Setup, TaskOptions, listed, sandbox_options
 from .record import History, RunCreatedEvent, RunStartedEvent
 
@@ -33,7 +34,10 @@ def describe_run(run: str, kind: str, setup: Setup) -> RunCreatedEvent:
 def options_to_resume(history: History, given: TaskOptions) -> TaskOptions:
     """The run's own options, under those that are given now."""
     options, withheld = history.options(), set(history.created.withheld)
-    if given.get("model") or given.get("config"):
+    # A new name alone is asked of the old server: the history must not drift to another provider.
+    model = given.get("model")
+    is_elsewhere = given.get("base_url") or not isinstance(model, str) or is_local(model)
+    if given.get("config") or (model and is_elsewhere):
         withheld -= _OF_THE_MODEL
         options = {name: value for name, value in options.items() if name not in _OF_THE_MODEL}
     _require(withheld, given, history)

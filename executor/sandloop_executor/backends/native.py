@@ -23,7 +23,7 @@ _SYSTEM = """
     /sys/devices/system/cpu
 """
 # Not the whole prefix: that may be a project or a home folder.
-_OF_A_PREFIX = "bin lib lib64 include share ssl pyvenv.cfg"
+_OF_A_PREFIX = "bin lib lib64 include share/zoneinfo share/terminfo ssl pyvenv.cfg"
 _FILES = {
     "/etc/passwd": f"nobody:x:{NOBODY}:{NOBODY}::/tmp/.sandloop/home:/bin/sh\n",
     "/etc/group": f"nogroup:x:{NOBODY}:\n",
@@ -134,18 +134,25 @@ def _file_system(launch: Launch, place: Place, cgroup: cgroups.Cgroup | None) ->
 def _installation() -> tuple[str, ...]:
     """Options that show the system's programs and this Python, and nothing else of the host."""
     prefixes = {sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix}
-    hop = sys.executable
-    while os.path.islink(hop):
-        hop = os.path.normpath(os.path.join(os.path.dirname(hop), os.readlink(hop)))
-        prefixes.add(os.path.dirname(os.path.dirname(hop)))
     paths = {os.path.join(prefix, part) for prefix in prefixes for part in _OF_A_PREFIX.split()}
-    paths.update(_SYSTEM.split(), _user_packages())
+    program = os.path.realpath(sys.executable)
+    paths.update(_SYSTEM.split(), _user_packages(), [program])
     options: list[str] = []
     shown: list[str] = []
+
+    def is_shown(path: str) -> bool:
+        return any(f"{path}/".startswith(f"{folder}/") for folder in shown)
+
     for path in sorted(filter(os.path.exists, paths)):
-        if not any(path.startswith(f"{folder}/") for folder in shown):
+        if not is_shown(path):
             shown.append(path)
             options += ["--dir", os.path.dirname(path), "--ro-bind", path, path]
+    # The way to the program may lead through a folder such as ~/.local/bin. Only the link is shown.
+    hop = sys.executable
+    while is_shown(hop) and os.path.islink(hop):
+        hop = os.path.normpath(os.path.join(os.path.dirname(hop), os.readlink(hop)))
+    if not is_shown(hop):
+        options += ["--dir", os.path.dirname(hop), "--symlink", program, hop]
     return tuple(options)
 
 

@@ -24,7 +24,7 @@ class FigureManager(FigureManagerBase):
         assert isinstance(canvas, FigureCanvas)
         if _is_empty(canvas.figure):
             return
-        if canvas.figure.stale or not canvas.is_saved:
+        if canvas.figure.stale or not os.path.exists(canvas.saved_as):
             canvas.figure.savefig(_reserve_name())
         FigureManager.last_shown = canvas.figure
 
@@ -38,7 +38,7 @@ class FigureManager(FigureManagerBase):
 
 class FigureCanvas(FigureCanvasAgg):
     manager_class = FigureManager
-    is_saved = False
+    saved_as = ""
 
     def print_figure(self, filename: Any, *args: Any, **kwargs: Any) -> Any:
         figure, shown = self.figure, FigureManager.last_shown
@@ -49,7 +49,7 @@ class FigureCanvas(FigureCanvasAgg):
         result = super().print_figure(filename, *args, **kwargs)
         figure.stale = was_stale  # Saving changes some settings and changes them back.
         if isinstance(filename, (str, os.PathLike)) and _is_in_work_dir(os.fspath(filename)):
-            self.is_saved, figure.stale = True, False
+            self.saved_as, figure.stale = _full_name(os.fspath(filename)), False
         return result
 
     def draw_idle(self, *args: Any, **kwargs: Any) -> None:
@@ -58,6 +58,11 @@ class FigureCanvas(FigureCanvasAgg):
 
 def _is_empty(figure: Figure) -> bool:
     return figure.get_children() == [figure.patch]
+
+
+def _full_name(path: str) -> str:
+    """matplotlib adds the extension to a name that has none."""
+    return os.path.abspath(path if os.path.exists(path) else f"{path}.png")
 
 
 def _is_in_work_dir(path: str) -> bool:

@@ -17,10 +17,15 @@ import time
 import warnings
 from typing import Any, NoReturn
 
-from . import jobs
+from . import jobs, script
 from .facts import print_facts
 
-_PICTURES = {"image/png": "png", "image/jpeg": "jpg", "image/svg+xml": "svg"}
+_PICTURES = {
+    "image/png": "png",
+    "image/jpeg": "jpg",
+    "image/svg+xml": "svg",
+    "application/pdf": "pdf",
+}
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _CHANNELS = ("shell", "iopub", "stdin", "control", "hb")
 
@@ -70,6 +75,7 @@ def _run_kernel(supervisor: int, connection_file: str) -> None:
     del sys.modules["debugpy"]
     _adapt(app.shell)
     _report_interrupts(app.shell, supervisor)
+    _report_exits(app.shell, supervisor)
     app.start()
 
 
@@ -104,6 +110,16 @@ def _report_interrupts(shell: Any, supervisor: int) -> None:
     # No signal wakes a loop that handles none, so a cell that awaits would miss its interrupt.
     loop: Any = IOLoop.current()
     loop.asyncio_loop.add_signal_handler(signal.SIGURG, lambda: None)
+
+
+def _report_exits(shell: Any, supervisor: int) -> None:
+    """`sys.exit` gives what it would in a script. Jupyter's reply has only the text of its code."""
+
+    def after_cell(result: Any) -> None:
+        if result and isinstance(result.error_in_exec, SystemExit):
+            jobs.report(supervisor, asked_for=script.exit_code(result.error_in_exec.code))
+
+    shell.events.register("post_run_cell", after_cell)
 
 
 def _show_figures(result: object) -> None:
@@ -150,19 +166,8 @@ def _run_cell(client: Any, code: str) -> int:
     while client.shell_channel.socket.poll(100):
         reply = client.shell_channel.get_msg(timeout=None)
         if reply["parent_header"].get("msg_id") == request:
-            return _exit_code(reply["content"])
+            return int(reply["content"]["status"] != "ok")
     return 1
-
-
-def _exit_code(reply: dict[str, Any]) -> int:
-    """`sys.exit` gives what it would in a script."""
-    if reply["status"] == "ok" or reply.get("ename") != "SystemExit":
-        return int(reply["status"] != "ok")
-    try:
-        return int(reply["evalue"] or 0) & 0xFF
-    except ValueError:
-        print(reply["evalue"], file=sys.stderr)
-        return 1
 
 
 def _show(forms: dict[str, Any]) -> None:
@@ -173,9 +178,11 @@ def _show(forms: dict[str, Any]) -> None:
             data = forms[form].encode() if extension == "svg" else base64.b64decode(forms[form])
             _save("figure", extension, data)
             return
-    if "text/html" in forms and re.fullmatch(r"(<.*>)?", text):
-        _save("output", "html", forms["text/html"].encode())
-    elif text:
+    page = forms.get("text/html")
+    is_placeholder = re.fullmatch(r"(<.*>)?", text)
+    if page and (is_placeholder or 'class="dataframe"' not in page):  # A table's text says it all.
+        _save("output", "html", page.encode())
+    if text and not (page and is_placeholder):
         print(text)
 
 

@@ -89,6 +89,7 @@ class Kernel:
 
     def __init__(self, server: ForkServer, scratch: str) -> None:
         self.driver: int | None = None
+        self._asked_for: int | None = None
         self.on_ready: Callable[[], None] = lambda: None
         self.on_interrupted: Callable[[], None] = lambda: None
         self.on_end: Callable[[int], None] = lambda code: None
@@ -114,8 +115,13 @@ class Kernel:
             self.on_ready()
         elif "interrupted" in report:
             self.on_interrupted()
-        elif "pid" not in report:
-            self.on_end(report["finished"] if "finished" in report else report["exited"])
+        elif "asked_for" in report:
+            self._asked_for = report["asked_for"]
+        elif "finished" in report:
+            asked, self._asked_for = self._asked_for, None
+            self.on_end(report["finished"] if asked is None else asked)
+        elif "exited" in report:
+            self.on_end(report["exited"])
 
 
 class Cell:

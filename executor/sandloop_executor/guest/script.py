@@ -81,14 +81,14 @@ def _run(path: str, namespace: dict[str, object]) -> None:
 
 def _report(error: BaseException) -> int:
     if isinstance(error, SystemExit):
-        return _exit_code(error.code)
+        return exit_code(error.code)
     kind, traceback = type(error), _without_our_frames(error).__traceback__
     print_facts(error)
     sys.last_type, sys.last_value, sys.last_traceback = kind, error, traceback
     try:
         sys.excepthook(kind, error, traceback)
     except SystemExit as leaving:
-        return _exit_code(leaving.code)
+        return exit_code(leaving.code)
     except BaseException as hook_error:
         print("Error in sys.excepthook:", file=sys.stderr)
         sys.__excepthook__(type(hook_error), _without_our_frames(hook_error), None)
@@ -97,7 +97,7 @@ def _report(error: BaseException) -> int:
     return 128 + signal.SIGINT if kind is KeyboardInterrupt else 1
 
 
-def _exit_code(code: object) -> int:
+def exit_code(code: object) -> int:
     if code is None or isinstance(code, int):
         return (code or 0) & 0xFF
     with suppress(Exception):

@@ -38,6 +38,8 @@ _REASONS = {
     "__pycache__": LITTER,
 }
 
+_OF_AN_ENVIRONMENT = ("bin", "include", "lib", "lib64", "Include", "Lib", "Scripts")
+
 _FOLDER = ()
 # A listing on Windows gives no inode numbers.
 _file_stamp = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", *["st_ino"] * (os.name != "nt"))
@@ -224,9 +226,12 @@ class Tree:
     def _why_not(self, path: str, is_folder: bool) -> str | None:
         if len(path) > MAX_PATH:
             return "the path is too long"
-        if is_folder and is_virtual_environment(f"{self.root}/{path}"):
+        # An environment that is made in a folder that is in step takes out only its own parts.
+        parent, _, name = f"{self.root}/{path}".rpartition("/")
+        home = parent if name in _OF_AN_ENVIRONMENT else f"{parent}/{name}"
+        if is_folder and path not in self._known and is_virtual_environment(home):
             return VIRTUAL_ENVIRONMENT
-        return why_left_out(path.rpartition("/")[2])
+        return why_left_out(name)
 
     def _fingerprint(self, path: str, status: os.stat_result) -> int:
         try:

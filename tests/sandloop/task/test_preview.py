@@ -22,6 +22,8 @@ SAVED = {
     "a padded title": f"Prices;;\nMade on;Monday;\n;;\n{SEMICOLONS}".encode(),
     "a separator hint": f"sep=;\n{SEMICOLONS}".encode(),
     "empty rows": CLEAN.replace("\nOslo", "\n,,\n\nOslo").encode() + b",,\n",
+    "money": b'city,day,price\nMalm\xc3\xb6,2024-01-02,"$1,234.50"\nOslo,2024-01-03,$2.25\n'
+    + "Åbo,2024-01-04,$3.00\n".encode(),
     "padded cells": CLEAN.replace(",", ", ").encode(),
 }
 
@@ -41,7 +43,7 @@ def preview(tmp_path, monkeypatch):
 @pytest.mark.parametrize("form", SAVED)
 def test_the_call_that_is_offered_reads_the_clean_table(preview, form):
     said = preview("prices.csv", SAVED[form])
-    table = eval(re.search(r"^pd\..*", said, re.MULTILINE)[0], {"pd": pd})
+    table = eval(re.search(r"^df = (.*)", said, re.MULTILINE)[1], {"pd": pd})
     assert table.to_csv(index=False) == CLEAN
     assert said.startswith("has 3 rows")
     assert "- 'price': number, such as 1234.5" in said
@@ -76,7 +78,8 @@ def test_json_shows_its_shape(preview):
         (
             "a.log",
             b"INFO up\nERROR down, again\n",
-            "has 2 lines. It starts:\nINFO up\nERROR down, again",
+            "has 2 lines. It starts:\nINFO up\nERROR down, again\nThe parts of a line:\n"
+            "- line.split()[0]: one of 'INFO', 'ERROR'\n- line.split()[1]: one of 'up', 'down,'",
         ),
         ("a.txt", b"One, two.\nThree.\n", "has 2 lines. It starts:\nOne, two.\nThree."),
         ("broken.json", b"{", "has 1 lines. It starts:\n{"),

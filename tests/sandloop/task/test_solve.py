@@ -92,8 +92,9 @@ def test_a_file_left_by_failed_code_does_not_count(run):
 
 def test_a_reply_that_was_cut_off_is_neither_run_nor_an_answer(run):
     cut = Reply("```python\nopen('ran', 'w')\n", finish_reason="length")
-    result, _ = run(cut, "Nothing to do.")
-    assert (result.status, result.turns, result.files) == ("finished", 2, [])
+    result, prompts = run(cut, "Done. I wrote it.")
+    assert (result.status, result.files) == ("failed", [])
+    assert "cut off" in prompts[1][-1]["content"]
 
 
 def test_a_repeated_error_brings_a_fresh_start_and_then_a_stop(run):

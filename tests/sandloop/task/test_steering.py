@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from sandloop import ScriptedModel, solve
+from sandloop import ConfigurationError, ScriptedModel, resume, solve
 from tests.rig.model_server import ModelServer, Reply, Response
 
 
@@ -147,9 +147,9 @@ def test_a_missing_package_becomes_a_question_that_is_asked_once():
     "invention", ["prices = [101.5, 99.0, 104.2]", "import random; prices = random.random()"]
 )
 def test_data_made_up_after_a_failed_download_is_no_success(invention):
-    download = py("import urllib.request\nraise OSError('429')")
+    download = py("import urllib.request\nraise OSError('Too Many Requests')")
     made_up = py(f"{invention}\nprint(prices, file=open('out.txt', 'w'))")
-    model = ScriptedModel([download, made_up, made_up])
+    model = ScriptedModel([download, made_up, py("print(1)")])
     result = solve("x", model=model, expect=["out.txt"], allow=["example.com"], max_turns=3)
     assert result.status == "failed"
     assert "made-up data" in result.reason
@@ -161,3 +161,63 @@ def test_rows_typed_in_from_the_preview_are_sent_back(tmp_path):
     model = ScriptedModel(py(f"print(sum({it}), file=open('sum', 'w'))") for it in sums)
     result = solve("x", model=model, files=[tmp_path / "n.csv"], expect=["sum"])
     assert (result.status, (result.work_dir / "sum").read_text()) == ("verified", "10\n")
+
+
+def test_a_fallback_to_typed_in_data_is_no_success():
+    code = (
+        "import urllib.request\ntry:\n    1/0\nexcept Exception:\n    p = [1.5, 2.5, 3.5]\nprint(p)"
+    )
+    assert "made-up data" in solve("x", model=ScriptedModel([py(code)]), max_turns=1).reason
+
+
+def test_randomness_with_no_failed_download_is_honest():
+    code = "import random\nopen('a.svg', 'w').write(f'http://www.w3.org {random.random()}')"
+    assert solve("Draw.", model=ScriptedModel([py(code)]), expect=["a.svg"]).status == "verified"
+
+
+def test_a_swallowed_refusal_is_no_success(tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    code = "import urllib.request as u\ntry: u.urlopen('http://a.invalid')\nexcept OSError: pass"
+    model = ScriptedModel([py(code), "It rose 12%."])
+    result = solve("x", model=model, files=[tmp_path / "a.csv"], max_turns=2)
+    assert (result.status, "--allow a.invalid" in result.reason) == ("failed", True)
+
+
+def test_an_assignment_that_pandas_ignores_is_sent_back():
+    code = "import pandas as pd\nt = pd.DataFrame({'a': [None, 1]})\nt['a'].fillna(0, inplace=True)"
+    assert "no effect" in solve("x", model=ScriptedModel([py(code)]), max_turns=1).reason
+
+
+def test_a_table_with_no_rows_is_queried_once():
+    model = ScriptedModel([py("open('a.csv', 'w').write('Date,Close\\n')")] * 2)
+    assert solve("x", model=model, expect=["a.csv"]).turns == 2
+    assert "no rows" in model.requests[1][-1]["content"]
+
+
+def test_a_second_try_cannot_talk_its_way_past_the_failure():
+    failed = solve("x", model=ScriptedModel([py("1/0")]), max_turns=1)
+    assert resume(failed.id, model=ScriptedModel(["Output: 8. Done."])).status == "failed"
+
+
+def test_advice_on_running_the_script_is_not_run():
+    reply = py("open('a', 'w').write('1')") + "\nRun it with:\n```bash\npython script.py\n```"
+    assert solve("x", model=ScriptedModel([reply]), expect=["a"]).status == "verified"
+
+
+def test_reasoning_with_only_its_closing_tag_does_not_run():
+    with ModelServer([py("open('draft', 'w')") + "\nNo.</think> It is 4."]) as server:
+        result = solve("x", model="m", base_url=server.base_url)
+    assert (result.answer, result.files) == ("It is 4.", [])
+
+
+def test_a_new_model_name_is_asked_of_the_same_server(monkeypatch):
+    with ModelServer(["Yes."]) as private, ModelServer(["Yes."]) as other:
+        monkeypatch.setenv("OPENAI_BASE_URL", other.base_url)
+        resume(solve("x", model="a", base_url=private.base_url).id, "More?", model="b")
+    assert ([it["model"] for it in private.requests], other.requests) == (["a", "b"], [])
+
+
+def test_a_list_with_keys_never_goes_into_the_sandbox(tmp_path):
+    (config := tmp_path / "models.json").write_text('[{"model": "m", "api_key": "sk-1"}]')
+    with pytest.raises(ConfigurationError, match="holds keys"):
+        solve("x", config=config, work_dir=tmp_path)

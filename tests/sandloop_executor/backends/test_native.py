@@ -4,6 +4,8 @@ import asyncio
 import errno
 import os
 import platform
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -85,3 +87,21 @@ def test_a_start_that_is_cancelled_at_any_step_leaves_nothing(steps):
     before = traces()
     asyncio.run(main())
     assert traces() <= before
+
+
+def test_a_home_folder_on_the_way_to_the_interpreter_stays_hidden(require, tmp_path):
+    require("native")
+    local = tmp_path / ".local"
+    for folder in ("bin", "share"):
+        (local / folder).mkdir(parents=True)
+        (local / folder / "token").write_text("secret")
+    (local / "bin/python3").symlink_to(os.path.realpath(sys.executable))
+    subprocess.run(
+        [local / "bin/python3", "-m", "venv", "--without-pip", tmp_path / "env"], check=True
+    )
+    look = f"import glob; print(glob.glob('{local}/*/token'), 'ran')"
+    code = f"from sandloop import Sandbox; print(Sandbox(backend='native').run({look!r}))"
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert (
+        subprocess.check_output([tmp_path / "env/bin/python", "-c", code], env=env) == b"[] ran\n"
+    )

@@ -119,3 +119,17 @@ def test_the_machine_knows_its_own_names(box):
         "import socket as s\nprint(s.gethostbyname('localhost'), s.gethostbyname(s.gethostname()))"
     )
     assert box.run(code).output == "127.0.0.1 127.0.0.1\n"
+
+
+@pytest.mark.parametrize(("value", "code"), [("None", 0), ("False", 0), ("3", 3), ("'3'", 1)])
+def test_an_exit_gives_its_code(box, value, code):
+    assert box.run(f"raise SystemExit({value})").exit_code == code
+
+
+def test_naming_a_limit_is_not_reaching_it(box):
+    assert box.run("raise SystemExit('FAILED test_MemoryError')").status == "error"
+
+
+def test_a_shown_figure_comes_back_though_its_saved_copy_is_gone(box):
+    code = "import os, pylab as p\np.plot([1, 2])\np.savefig('t.png')\nos.remove('t.png')\np.show()"
+    assert [name[:7] for name in box.run(code).files] == ["figure-"]

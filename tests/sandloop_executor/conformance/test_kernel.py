@@ -118,3 +118,10 @@ def test_the_first_output_is_never_lost(new):
 
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(first_output, range(20))) == ["first\n"] * 20
+
+
+def test_html_comes_back_beside_an_ordinary_repr(box):
+    result = box.run(
+        "class A:\n  _repr_html_ = lambda _: '<i>a</i>'\n  __repr__ = lambda _: 'A()'\nA()"
+    )
+    assert (result.output, box.get(result.files[0])) == ("A()\n", b"<i>a</i>")

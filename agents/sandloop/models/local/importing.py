@@ -121,7 +121,9 @@ async def _quantise(ollama: Ollama, repository: str, source: Path, report: _Repo
 
 
 async def _correct(modelfile: str, source: Path, scratch: Path) -> str:
-    """Put right the two ways in which Ollama's prompts differ from those the model learnt on."""
+    """Put right the ways in which Ollama runs the model differently from its makers."""
+    # Code repeats names, and a penalty on repetition makes the model reach for the wrong one.
+    modelfile += "\nPARAMETER repeat_penalty 1\n"
     # Ollama swaps the model's template for a stock one, which has no default system prompt.
     if system := _DEFAULT_SYSTEM_PROMPT.search(download.chat_template(source)):
         modelfile += f'\nSYSTEM """{system[1]}"""\n'

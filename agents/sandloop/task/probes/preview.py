@@ -10,7 +10,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +23,9 @@ SAMPLED_BYTES = 16 * 1024 * 1024
 
 DECIMAL_COMMA = re.compile(r"-?[\d.]*\d,(?:\d{1,2}|\d{4,})|-?(?:0|\d{4,}|[\d.]*\.\d{3}),\d+")
 """Not 1,234, which could as well be a thousand."""
+READ_CALL = re.compile(r"^df = (pd\.read_\w+)\('[^']*'(.*)$", re.MULTILINE)
+ISO_DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d)?"
+MONEY = r"-?[$£€]-?\d{1,3}(?:,?\d{3})*\.\d\d|-?[$£]-?\d{1,3}(?:,?\d{3})*"
 
 
 def look(path: str) -> str:
@@ -34,6 +37,7 @@ def look(path: str) -> str:
         **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), workbook),
         ".parquet": parquet,
         ".json": document,
+        **dict.fromkeys((".jsonl", ".ndjson"), json_lines),
     }.get(suffix, text)
     with suppress(Exception):  # A damaged file, or an image that lacks the library.
         return reader(path)
@@ -45,7 +49,15 @@ def folder(path: str) -> str:
     listing = f"is a folder of {len(files)} files: {some(map(name_of, files), 10)}"
     one_of_each = {os.path.splitext(file)[1]: file for file in reversed(files)}
     shown = sorted(one_of_each.values())[:3]
-    return "\n".join([listing, *(f"{name_of(file)} {look(file)}" for file in shown)])
+    previews = [f"{name_of(file)} {look(file)}" for file in shown]
+    if len(files) > 1 and len(shown) == 1 and (call := READ_CALL.search(previews[0])):
+        pattern = os.path.join(name_of(path), "**", f"*{os.path.splitext(shown[0])[1]}")
+        each = f"{call[1]}(f{call[2]}"
+        previews.append(
+            "To read files like it as one table:\n"
+            f"df = pd.concat({each} for f in sorted(glob.glob({pattern!r}, recursive=True)))"
+        )
+    return "\n".join([listing, *previews])
 
 
 def text(path: str) -> str:
@@ -56,8 +68,26 @@ def text(path: str) -> str:
     extent = f"{len(lines)} lines" if is_whole else f"{os.path.getsize(path):,} bytes"
     in_encoding = "" if encoding == "utf-8" else f" in the encoding {encoding}"
     # Source code is of no use by its first lines.
-    shown = 60 if path.endswith((".py", ".sh", ".js", ".sql", ".md")) else ROWS + 2
-    return f"has {extent}{in_encoding}. It starts:\n{rows(filter(str.strip, lines), shown)}"
+    shown = 60 if path.endswith((".py", ".sh", ".js", ".sql", ".md")) else ROWS
+    said = f"has {extent}{in_encoding}. It starts:\n{rows(filter(str.strip, lines), shown)}"
+    return said + (fields(lines[:SAMPLED_ROWS]) if path.endswith(".log") else "")
+
+
+def fields(lines: Sequence[str]) -> str:
+    """The words that a log's lines have in common places."""
+    words = [line.split() for line in lines if line.strip()]
+    places = itertools.islice(zip(*words), 12)
+    said = [
+        f"- line.split()[{n}]: {examples_of(list(dict.fromkeys(it)), repr)}"
+        for n, it in enumerate(places)
+    ]
+    return "\n".join(["\nThe parts of a line:", *said]) if len(said) > 1 else ""
+
+
+def examples_of(distinct: Sequence[str], show: Callable[[str], str]) -> str:
+    is_category = show is repr and len(distinct) <= LISTED_VALUES
+    shown = distinct if is_category else distinct[:ROWS]
+    return f"{'one of' if is_category else 'such as'} {', '.join(show(it[:60]) for it in shown)}"
 
 
 def delimited(path: str) -> str:
@@ -87,11 +117,21 @@ def workbook(path: str) -> str:
     import pandas
 
     sheets = pandas.read_excel(path, sheet_name=None, header=None, nrows=50, dtype=str)
+    starts = {name: start.fillna("").to_numpy().tolist() for name, start in sheets.items()}
+    calls = {name: header_options(start) for name, start in list(starts.items())[:12]}
+    headers = {str([it, starts[name][it.get("skiprows", 0) :][:1]]) for name, it in calls.items()}
     parts = [f"is a workbook with the sheets {some(map(repr, sheets), 50)}."]
-    for name, start in list(sheets.items())[:12]:
-        options = {"sheet_name": name, **header_options(start.fillna("").to_numpy().tolist())}
-        about = "is empty." if start.empty else table(pandas.read_excel, path, options)
-        parts.append(f"Sheet {name!r} {about}")
+    for name, options in calls.items():
+        if sheets[name].empty:
+            parts.append(f"Sheet {name!r} is empty.")
+            continue
+        parts.append(
+            f"Sheet {name!r} {table(pandas.read_excel, path, {'sheet_name': name, **options})}"
+        )
+        if len(calls) > 1 and len(headers) == 1:
+            rest = "".join(f", {key}={value!r}" for key, value in options.items())
+            call = f"df = pd.concat(pd.read_excel({name_of(path)!r}, sheet_name=None{rest}))"
+            return "\n".join([*parts, "The others have the same columns. To read them all:", call])
     return "\n".join(parts)
 
 
@@ -100,14 +140,21 @@ def parquet(path: str) -> str:
 
     file = pyarrow.parquet.ParquetFile(path)
     frame = next(file.iter_batches(SAMPLED_ROWS)).to_pandas()
-    return describe(frame, str(file.metadata.num_rows), f"pd.read_parquet({name_of(path)!r})")
+    return describe(frame, str(file.metadata.num_rows), f"df = pd.read_parquet({name_of(path)!r})")
+
+
+def json_lines(path: str) -> str:
+    import pandas
+
+    return table(pandas.read_json, path, {"lines": True})
 
 
 def document(path: str) -> str:
     content = json.loads(read(path)[0])
     kind = f"a list of {len(content)} items" if isinstance(content, list) else "an object"
     shape = json.dumps(abridged(content), ensure_ascii=False)
-    return f"is JSON, {kind}. With its lists cut short:\n{shape[: 5 * LINE]}"
+    call = f"data = json.load(open({name_of(path)!r}, encoding='utf-8-sig'))"
+    return f"is JSON, {kind}. Read it with:\n{call}\nWith its lists cut short:\n{shape[: 5 * LINE]}"
 
 
 def abridged(value: object) -> object:
@@ -119,13 +166,35 @@ def abridged(value: object) -> object:
 
 
 def table(reader: Any, path: str, options: dict[str, Any]) -> str:
+    import pandas
+
     frame = reader(path, nrows=SAMPLED_ROWS, **options)
-    arguments = [repr(name_of(path)), *(f"{key}={value!r}" for key, value in options.items())]
-    call = f"pd.{reader.__name__}({', '.join(arguments)})"
     is_whole = len(frame) < SAMPLED_ROWS
-    if len(filled := frame.dropna(how="all")) < len(frame):
-        frame, call = filled, call + ".dropna(how='all')"
+    has_empty_rows = frame.isna().all(axis=1).any()
+    frame = frame.dropna(how="all")
+    dates = [name for name in frame.columns[:COLUMNS] if all_match(frame[name], ISO_DATE)]
+    if dates and "lines" not in options:
+        options = {**options, "parse_dates": dates}
+        frame[dates] = frame[dates].apply(pandas.to_datetime)
+    arguments = [repr(name_of(path)), *(f"{key}={value!r}" for key, value in options.items())]
+    can_convert = not options.keys() & {"decimal", "lines"}
+    if money := [
+        it for it in frame.columns[:COLUMNS] if can_convert and all_match(frame[it], MONEY)
+    ]:
+        signs = sorted(set("".join(frame[money].stack().dropna())) & set("$£€,"))
+        bare = "s" + "".join(f".replace({sign!r}, '')" for sign in signs)
+        converters = (f"{name!r}: lambda s: float({bare} or 'nan')" for name in money)
+        arguments.append(f"converters={{{', '.join(converters)}}}")
+        frame[money] = frame[money].replace("[$£€,]", "", regex=True).astype(float)
+    call = f"df = pd.{reader.__name__}({', '.join(arguments)})"
+    call += ".dropna(how='all')" if has_empty_rows else ""
     return describe(frame, str(len(frame)) if is_whole else f"over {SAMPLED_ROWS}", call)
+
+
+def all_match(values: Any, pattern: str) -> bool:
+    present = values.dropna()
+    is_text = values.dtype.kind in "OU" and len(present)
+    return bool(is_text and present.astype(str).str.fullmatch(pattern).all())
 
 
 def describe(frame: Any, length: str, call: str) -> str:
@@ -139,14 +208,11 @@ def column(values: Any) -> str:
     present = values.dropna()
     kinds = {"i": "integer", "u": "integer", "f": "number", "b": "boolean", "M": "datetime"}
     kind = kinds.get(values.dtype.kind, "text")
-    distinct = present.astype(str).drop_duplicates()
-    is_category = kind == "text" and len(distinct) <= LISTED_VALUES
-    shown = distinct.head(LISTED_VALUES if is_category else ROWS).str.slice(0, 60)
-    examples = ", ".join(map(repr if kind == "text" else str, shown))
+    distinct = present.astype(str).drop_duplicates().head(LISTED_VALUES + 1).tolist()
     gaps = "; some are missing" if len(present) < len(values) else ""
     return (
-        f"{kind}, {'one of' if is_category else 'such as'} {examples}{gaps}"
-        if examples
+        f"{kind}, {examples_of(distinct, repr if kind == 'text' else str)}{gaps}"
+        if distinct
         else "empty"
     )
 
