@@ -90,7 +90,4 @@ class Recording:
 def spending(history: History) -> str:
     """Turns, tokens and cost, in words."""
     replies = history.all(ModelReply)
-    turns, usage = len(replies), Usage.total(reply.models_usage for reply in replies)
-    cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}" if usage.cost else "free"
-    tokens = f"{'about ' * usage.estimated}{usage.tokens:,} tokens"
-    return f"{turns} turn{'s' * (turns != 1)}, {tokens}, {cost}"
+    return Usage.total(reply.models_usage for reply in replies).in_words(turns=len(replies))

@@ -226,7 +226,9 @@ class AsyncSandbox:
 
     async def _changes(self) -> Changes:
         entries = len(self._work_dir.tree)
-        if 0 < entries < _QUICK_SCAN or self._work_dir.is_empty():
+        if not entries and self._work_dir.is_empty():
+            return Changes()
+        if 0 < entries < _QUICK_SCAN:
             return self._work_dir.changes()
         return await asyncio.to_thread(self._work_dir.changes)
 
@@ -234,6 +236,8 @@ class AsyncSandbox:
         """A guest whose work directory holds what the host's does."""
         session = await self._started()
         changes = await self._changes()
+        if not changes:
+            return session
         if retry and session.would_rather_mount(changes):
             await self._discard_and_say_so()
             return await self._in_step(retry=False)

@@ -28,6 +28,7 @@ class Transcript:
         self._draft = _Draft()
         self._output = _OutputLines(terminal)
         self._last_status = "ok"
+        self._last_problem: str | None = None
         terminal.show_activity(_waiting("Starting"))
 
     def show(self, event: events.Event) -> None:
@@ -61,8 +62,12 @@ class Transcript:
             case CheckEndedEvent():
                 mark = ("✓ ", "green") if event.passed else ("✗ ", "red")
                 terminal.line(mark, ("check: ", "dim"), event.command)
+                self._last_problem = event.problem
+                if event.problem:
+                    terminal.line(f"  {event.problem}")
             case events.ExecutionReport(problem=str(problem)) if self._last_status == "ok":
-                terminal.line(("✗ ", "red"), problem)
+                if problem != self._last_problem:
+                    terminal.line(("✗ ", "red"), problem)
 
     async def ask(self, prompt: str) -> str:
         """Markdown can hide things, so a block to approve is shown again, as it is."""
@@ -73,13 +78,7 @@ class Transcript:
 
     def conclude(self, result: SolveResult) -> None:
         self._terminal.show_activity(None)
-        turns = f"{result.turns} turn{'s' * (result.turns != 1)}"
-        usage = result.usage
-        cost = (
-            "cost unknown" if usage.cost is None else f"${usage.cost:.4f}" if usage.cost else "free"
-        )
-        tokens = f"{'about ' * usage.estimated}{usage.tokens:,} tokens"
-        spent = f" (run {result.id}, {turns}, {tokens}, {cost})"
+        spent = f" (run {result.id}, {result.usage.in_words(result.turns)})"
         status = (result.status, _STATUS_STYLES[result.status])
         self._terminal.line("\n", status, f": {result.reason}", (spent, "dim"))
         self.list_files(result)

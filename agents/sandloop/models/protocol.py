@@ -44,6 +44,11 @@ class Usage(BaseModel, frozen=True):
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
+    def in_words(self, turns: int) -> str:
+        cost = "cost unknown" if self.cost is None else f"${self.cost:.4f}" if self.cost else "free"
+        tokens = f"{'about ' * self.estimated}{self.tokens:,} tokens"
+        return f"{turns} turn{'s' * (turns != 1)}, {tokens}, {cost}"
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             prompt_tokens=self.prompt_tokens + other.prompt_tokens,

@@ -50,11 +50,12 @@ def rehearse(supervisor: int) -> None:
     if not _has_word(supervisor):
         json.loads('{"code": null}')
         forget_missing_folders()
+        processes.rehearse()
         script.rehearse()
 
 
-def _has_word(supervisor: int) -> bool:
-    return bool(select.select([supervisor], [], [], 0)[0])
+def _has_word(supervisor: int, wait: float = 0) -> bool:
+    return bool(select.select([supervisor], [], [], wait)[0])
 
 
 def run(supervisor: int, job: Message) -> NoReturn:
@@ -73,6 +74,9 @@ def run(supervisor: int, job: Message) -> NoReturn:
     code = script.run_as_main(path)
     if os.getpid() == pid:  # A child that the script forked ends up here too.
         report(supervisor, finished=code)
+        if len(sys._current_frames()) == 1:
+            with suppress(BaseException):  # A signal's handler is still the script's.
+                _has_word(supervisor, wait=0.01)  # Exiting would take the supervisor's CPU.
     os._exit(code)
 
 

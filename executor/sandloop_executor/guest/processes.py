@@ -18,6 +18,7 @@ from contextlib import suppress
 LINUX = sys.platform == "linux"
 libc = ctypes.CDLL(None)
 
+_OOM_SCORE = "/proc/self/oom_score_adj"
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 _RESOURCES = range(resource.RLIMIT_AS + 1)
@@ -39,8 +40,14 @@ def leave_the_guest() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if LINUX:
         libc.prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)
-        with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
+        with suppress(OSError), open(_OOM_SCORE, "wb", buffering=0) as score:
             score.write(b"1000")
+
+
+def rehearse() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(OSError), open(_OOM_SCORE, "rb", buffering=0):
+        libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
 
 
 def send(pid: int, signum: int) -> None:

@@ -46,18 +46,25 @@ class Script:
         self._end(_KILLED)
 
     def clean_up(self) -> None:
-        pid = self.spare.pid
-        if pid and not processes.LINUX:
-            processes.send(-pid, signal.SIGKILL)
-        self.spare.kill()
-        # Waiting for the memory of a script that finished alone to be freed would gain nothing.
-        if not self._finished or processes.from_blocks() - self._spared - {pid}:
+        """A script that finished alone is left for `dismiss`, since ending it takes a while."""
+        if not (self._finished and processes.LINUX and self._is_alone()):
+            if self.spare.pid and not processes.LINUX:
+                processes.send(-self.spare.pid, signal.SIGKILL)
+            self.spare.kill()
             processes.end_blocks(self._spared)
         self.spare.drain_output()
-        self.spare.close()
+        self.spare.allow_output(0)
         if self._path:
             with suppress(OSError):
                 os.unlink(self._path)
+
+    def dismiss(self) -> None:
+        self.spare.close()
+        if not self._is_alone():  # It only claimed to have finished.
+            processes.end_blocks(self._spared)
+
+    def _is_alone(self) -> bool:
+        return not processes.from_blocks() - self._spared - {self.spare.pid}
 
     def _on_report(self, report: Message) -> None:
         if "pid" not in report:
@@ -72,16 +79,23 @@ class Script:
 
 def _save(folder: str, suffix: str, code: str) -> str | None:
     """None if the disk is full: a block must still run then, if only to make room."""
-    names = (f"{folder}/_block{number or ''}.{suffix}" for number in itertools.count())
-    path = next(name for name in names if not os.path.lexists(name))
-    try:
-        with open(path, "wb") as file:
-            file.write(code.encode(errors="surrogatepass"))
-    except OSError:
-        with suppress(OSError):
-            os.unlink(path)
-        return None
-    return path
+    for number in itertools.count():
+        path = f"{folder}/_block{number or ''}.{suffix}"
+        try:
+            file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+            break
+        except FileExistsError:
+            continue
+        except OSError:
+            return None
+    data, written = code.encode(errors="surrogatepass"), None
+    with suppress(OSError):
+        written = os.write(file, data)
+    os.close(file)
+    if written == len(data):
+        return path
+    os.unlink(path)
+    return None
 
 
 class Kernel:

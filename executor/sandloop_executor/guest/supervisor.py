@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _LIMIT_CHECK_INTERVAL = 0.025
 _BRIEF = 0.004
 """For this long a block has the CPUs to itself. If it ends by then, one write tells all of it."""
+_RESULT_IN_FLIGHT = 0.001
 _IDLE_BEFORE_WARMING = 0.05
 """A sandbox that runs one quick block and closes never pays for the warm interpreter."""
 
@@ -50,6 +51,7 @@ class Supervisor:
         self._send = self._host.write
         self._settings: Message = {}
         self._block: Script | Cell | None = None
+        self._finished: Script | None = None
         self._stopped_by: str | None = None
         self._timers: list[Timer] = []
         self._kernel: Kernel | None = None
@@ -160,9 +162,8 @@ class Supervisor:
 
     def _run(self, request: Message) -> None:
         self._cancel_timers()
+        self._dismiss_finished()
         self._stopped_by = None
-        self._limits.passed()
-        self._full_before = self._limits.full_disks()
         if self._environment.packages_changed():
             self._bare.stop()
             self._warm.stop()
@@ -186,6 +187,9 @@ class Supervisor:
 
     def _watch(self, block: Script | Cell, timeout: float) -> None:
         self._block = block
+        # The block is on its way meanwhile, and needs far longer than this to reach a limit.
+        self._limits.passed()
+        self._full_before = self._limits.full_disks()
         block.spare.on_output = self._send_output
         self._host.gather()
         self._keep_sending()
@@ -246,6 +250,14 @@ class Supervisor:
         if self._relay and not self._kernel:
             self._relay.drop_all()
         self._report_exit(exit_code, cause or ("disk" if filled else ""))
+        if isinstance(block, Script):
+            self._finished = block
+            self._timers.append(self._loop.after(_RESULT_IN_FLIGHT, self._dismiss_finished))
+
+    def _dismiss_finished(self) -> None:
+        script, self._finished = self._finished, None
+        if script:
+            script.dismiss()
 
     def _mend_or_quit(self) -> None:
         """A guest that quits is replaced. One that limped on would fail every later block."""

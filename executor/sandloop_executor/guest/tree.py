@@ -92,6 +92,9 @@ class Changes:
         self.files: dict[str, os.stat_result] = {}
         self.left_out: dict[str, str] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self.removed or self.folders or self.files or self.left_out)
+
 
 class Tree:
     """A folder, and how each path in it looked when the two sides last agreed on it."""
