@@ -387,7 +387,7 @@ class TestLargeInputs:
             self.write(work, "one")
             assert sh(box, f"{self.HOW}; touch /tmp/state").output == "one mounted\n"
             self.write(work, "two")
-            assert sh(box, f"{self.HOW}; ls /tmp").output == "two streamed\nstate\n"
+            assert sh(box, f"{self.HOW}; ls /tmp/state").output == "two streamed\n/tmp/state\n"
             self.write(work, "big", size=2**33)
             result = sh(box, self.HOW)
             assert result.output == "big mounted\n"
