@@ -1,8 +1,8 @@
 """A process that forks spares: children that wait, already forked, to be told what to run.
 
 Each spare has a socket to the supervisor that carries lines of JSON. The supervisor sends the job.
-The spare reports `pid` and `finished`. The server reports `exited`, which comes later, since it
-waits for the operating system to take the process apart.
+Both report `pid`. The spare reports `finished`, and the server `exited`, which comes later, since
+it waits for the operating system to take the process apart.
 """
 
 from __future__ import annotations
@@ -52,6 +52,9 @@ class Spare:
             socket.send_fds(server, [b"+"], [theirs, their_stdout, their_stderr])
         for fd in (theirs, their_stdout, their_stderr):
             os.close(fd)
+
+    def alert(self) -> None:
+        self._socket.write(b" ")
 
     def send(self, job: Message) -> None:
         self.signal(signal.SIGCONT)  # An earlier block may have stopped it.
@@ -123,9 +126,10 @@ class ForkServer:
         self._spare = self._spare or Spare(self._loop, self._socket)
         return self._spare
 
-    def start(self, job: Message) -> Spare:
+    def take(self) -> Spare:
+        """The spare, which gets ready for its job while the caller is still preparing that."""
         spare, self._spare = self.prepare(), None
-        spare.send(job)
+        spare.alert()
         return spare
 
     def replace_spare(self) -> None:
@@ -197,4 +201,4 @@ def _wait_as_spare(fds: list[int], others: list[int], refresh: Callable[[], None
     jobs.report(supervisor, pid=os.getpid())
     refresh()
     jobs.rehearse(supervisor)
-    jobs.run(supervisor, jobs.receive(supervisor))
+    jobs.run(supervisor)

@@ -58,8 +58,11 @@ def _has_word(supervisor: int, wait: float = 0) -> bool:
     return bool(select.select([supervisor], [], [], wait)[0])
 
 
-def run(supervisor: int, job: Message) -> NoReturn:
+def run(supervisor: int) -> NoReturn:
+    if not os.read(supervisor, 1):  # The alert, which comes a moment ahead of the job.
+        os._exit(0)
     processes.leave_the_guest()
+    job = receive(supervisor)
     if _has_word(supervisor):  # Hung up: the block was stopped before it began.
         os._exit(0)
     forget_missing_folders()

@@ -37,9 +37,10 @@ class Script:
         self._spared, self._on_end = spared, on_end
         self._ended = self._finished = False
         language, code = request["language"], request["code"]
+        self.spare = server.take()
         self._path = _save(folder, _SUFFIXES[language], code)
         job = {"language": language, "path": self._path, "code": None if self._path else code}
-        self.spare = server.start(job)
+        self.spare.send(job)
         self.spare.on_report = self._on_report
 
     def stop(self) -> None:
@@ -108,7 +109,8 @@ class Kernel:
         self.on_interrupted: Callable[[], None] = lambda: None
         self.on_end: Callable[[int], None] = lambda code: None
         """Gets the exit code of a cell, or of the kernel if that dies."""
-        self.spare: Spare = server.start({"language": "kernel", "sockets": f"{scratch}/kernel"})
+        self.spare: Spare = server.take()
+        self.spare.send({"language": "kernel", "sockets": f"{scratch}/kernel"})
         self.spare.on_report = self._on_report
 
     @property
