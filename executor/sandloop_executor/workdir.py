@@ -96,7 +96,7 @@ class WorkDir:
         """Remove a folder of our own making that holds nothing but copies of the inputs."""
         if self._is_ours and self.path.exists():
             with suppress(ConfigurationError, OSError):
-                changes = _changes(self._inputs)
+                changes = changes_in(self._inputs)
                 if not (changes.files or changes.folders or changes.left_out):
                     shutil.rmtree(self.path, ignore_errors=True)
 
@@ -119,7 +119,7 @@ class WorkDir:
 
     def changes(self) -> Changes:
         with _explained(f"The work directory {self.path} cannot be read"):
-            return _changes(self.tree)
+            return changes_in(self.tree)
 
     def large_inputs(self, changes: Changes) -> dict[str, os.stat_result]:
         """Those to mount. A copy behaves as any file does, so none is while copies leave room."""
@@ -210,7 +210,7 @@ class WorkDir:
         self._inputs.record(name)
 
     def _put_folder(self, name: str, source: Path) -> None:
-        found = _changes(Tree(str(source)))
+        found = changes_in(Tree(str(source)))
 
         # The work directory may lie inside the folder, and is no part of the copy.
         own = f"{self.path.relative_to(source).as_posix()}/" if source in self.path.parents else "/"
@@ -233,7 +233,7 @@ def bytes_to_send(changes: Changes, links: Mapping[str, str]) -> int:
     return sum(status.st_size for path, status in changes.files.items() if path not in links)
 
 
-def _changes(tree: Tree) -> Changes:
+def changes_in(tree: Tree) -> Changes:
     try:
         return tree.changes()
     except TooManyFiles:

@@ -11,13 +11,12 @@ from typing import Any, Self, cast
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.guest.tree import why_left_out
 from sandloop_executor.options import SandboxOptions, Settings, positive, unknown
+from sandloop_executor.sandbox import StrPath
 from sandloop_executor.workdir import checked_name
 
 from ..agents.user_input import InputFunc
 from ..models import ModelChoice, ModelClient, choose_model
 from .record import QuestionEvent
-
-StrPath = str | os.PathLike[str]
 
 _MAX_TASK = 200_000
 

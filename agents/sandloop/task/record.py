@@ -1,6 +1,6 @@
 """The events that frame a run, and reading a run back from its events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -89,7 +89,7 @@ class History:
         return [event for event in self.events if isinstance(event, kind)]
 
     def last(self, kind: type[E]) -> E | None:
-        return next(self._backwards(kind), None)
+        return next((it for it in reversed(self.events) if isinstance(it, kind)), None)
 
     def since_last(self, kind: type[Event]) -> "History":
         """What came after the last event of this kind; everything, if there is none."""
@@ -120,6 +120,3 @@ class History:
         if granted := self.last(PermissionEvent):
             options |= {"allow": granted.allow, "install": granted.install}
         return options
-
-    def _backwards(self, kind: type[E]) -> Iterator[E]:
-        return (event for event in reversed(self.events) if isinstance(event, kind))

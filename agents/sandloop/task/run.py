@@ -10,10 +10,17 @@ from sandloop_executor.guest.facts import FACTS_VARIABLE
 from sandloop_executor.progress import Progress
 from sandloop_executor.sandbox import AsyncSandbox
 
-from .. import events
 from ..agents import AssistantAgent
 from ..conversation import Conversation, Participant, round_robin
-from ..events import Emit, Event, ModelReply, NoticeEvent, ProgressEvent, TextMessage
+from ..events import (
+    CodeExecutionEvent,
+    Emit,
+    Event,
+    ModelReply,
+    NoticeEvent,
+    ProgressEvent,
+    TextMessage,
+)
 from ..models import HostedModel, LocalModel, ModelClient, open_model
 from ..store import RunStore
 from . import briefing
@@ -89,12 +96,8 @@ class Run:
 
     def result(self) -> SolveResult:
         unstored = self.setup.options.copy()
-        for name in (
-            "files",
-            "work_dir",
-            "allow",
-            "install",
-        ):  # The store has these as they are now.
+        # The store has these as they are now.
+        for name in ("files", "work_dir", "allow", "install"):
             unstored.pop(name, None)  # type: ignore[misc]
         return self.result_type.of(self.history, self.history.all(RunEndedEvent)[-1], unstored)
 
@@ -181,7 +184,7 @@ class Run:
 
     def _inputs(self) -> list[str]:
         """What is in the work directory that this run did not write."""
-        executions = self.history.all(events.CodeExecutionEvent)
+        executions = self.history.all(CodeExecutionEvent)
         written = {name for execution in executions for name in execution.result.files}
         there = briefing.files_there(self.box, besides={*written, *self.history.question.expect})
         return list(dict.fromkeys([*self.setup.inputs, *there]))

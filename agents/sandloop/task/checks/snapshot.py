@@ -7,9 +7,8 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from sandloop_executor.errors import ConfigurationError
-from sandloop_executor.guest.tree import MAX_ENTRIES, Changes, TooManyFiles, Tree
-from sandloop_executor.workdir import LARGE_FILE
+from sandloop_executor.guest.tree import Changes, Tree
+from sandloop_executor.workdir import LARGE_FILE, changes_in
 
 
 class Snapshot:
@@ -101,9 +100,4 @@ def _link(source: str, target: str) -> None:
 
 
 def _scan(folder: Path) -> Changes:
-    try:
-        return Tree(str(folder)).changes()
-    except TooManyFiles:
-        raise ConfigurationError(
-            f"{folder} holds more than {MAX_ENTRIES:,} files and folders. Use a smaller folder."
-        ) from None
+    return changes_in(Tree(str(folder)))
