@@ -23,7 +23,7 @@ _FENCE_AFTER_PROSE = re.compile(
     r"^[A-Za-z][^`\n]*[:.] *(```(?:python3?|py|bash|sh))(?= *\r?$)", re.M
 )
 _STARTS_AS_PYTHON = re.compile(
-    r"\s*(?:#.*\s*)*(?:import [\w.]+(?: as \w+)?\s*$|from [\w.]+ import |print\()", re.M
+    r"\s*+(?:#.*+\s*+)*+(?:import [\w.]+(?: as \w+)?\s*$|from [\w.]+ import |print\()", re.M
 )
 _LONGEST_TO_PARSE = 100_000
 

@@ -43,6 +43,11 @@ def test_an_untagged_program_is_never_taken_for_an_answer(code):
     assert find_code(f"```\n{code}```") == [CodeBlock(code, "python")]
 
 
+@pytest.mark.parametrize("heading", ["#" * 80, "# Why print( failed"])
+def test_prose_under_a_heading_is_not_code(heading):
+    assert find_code(f"{heading}\nAll is done.") == []
+
+
 def test_backticks_in_a_string_stay_in_the_block():
     code = 'print("```")\nprint(2)\n'
     assert find_code(f"```python\n{code}```") == [CodeBlock(code, "python")]
