@@ -43,9 +43,18 @@ Emit = Callable[[Event], None]
 """Takes an event, from any thread, without waiting."""
 
 
-class TextMessage(Event, frozen=True):
-    content: str
+class BaseChatMessage(Event, frozen=True):
+    """What one participant says to the others."""
+
+    content: Any
     models_usage: Usage | None = None
+
+    def to_text(self) -> str:
+        return str(self.content)
+
+
+class TextMessage(BaseChatMessage, frozen=True):
+    content: str
 
 
 class ModelReply(TextMessage, frozen=True):
@@ -66,8 +75,10 @@ class ExecutionReport(TextMessage, frozen=True):
     """The user refused a block, and gave no instruction in its place."""
 
 
-class StopMessage(TextMessage, frozen=True):
-    """A termination condition's word that the conversation is over, and why."""
+class StopMessage(BaseChatMessage, frozen=True):
+    """Word that the conversation is over, and why."""
+
+    content: str
 
 
 class TurnStartedEvent(Event, frozen=True):

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
 
 from ..conversation import Conversation, TaskResult, last, round_robin, stream
-from ..events import Emit, Event, StopMessage, TextMessage
+from ..events import BaseChatMessage, Emit, Event, StopMessage, TextMessage
 
-Task = str | TextMessage | Sequence[TextMessage]
+Task = str | BaseChatMessage | Sequence[BaseChatMessage]
 
 
 class BaseChatAgent(ABC):
@@ -14,7 +14,7 @@ class BaseChatAgent(ABC):
         self.name = name
 
     @abstractmethod
-    async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> TextMessage:
+    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> BaseChatMessage:
         """Take a turn. `messages` are what the others have said since this agent's last."""
 
     async def run(self, *, task: Task) -> TaskResult:
@@ -25,9 +25,9 @@ class BaseChatAgent(ABC):
         """The same, as its events and then its result."""
         if isinstance(task, str):
             task = TextMessage(source="user", content=task)
-        opening = [task] if isinstance(task, TextMessage) else task
+        opening = [task] if isinstance(task, BaseChatMessage) else task
 
-        async def has_replied(messages: Sequence[TextMessage]) -> StopMessage | None:
+        async def has_replied(messages: Sequence[BaseChatMessage]) -> StopMessage | None:
             return None if messages is opening else StopMessage(source=self.name, content="")
 
         async def work(emit: Emit) -> TaskResult:

@@ -13,11 +13,11 @@ from sandloop_executor.workdir import checked_name
 
 from ..code_blocks import CodeBlock, find_code
 from ..events import (
+    BaseChatMessage,
     CodeExecutionEvent,
     Emit,
     ExecutionReport,
     ModelReply,
-    TextMessage,
 )
 from . import feedback
 from .base import BaseChatAgent
@@ -59,7 +59,7 @@ class CodeExecutorAgent(BaseChatAgent):
         """These blocks of the next reply ran before an interruption, and must not run again."""
         self._already_run = {execution.position: execution.result for execution in executions}
 
-    async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> ExecutionReport:
+    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
         for message in reversed(messages):
             if isinstance(message, ModelReply) and not message.is_whole:
                 return self._report(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..events import TextMessage
+from ..events import BaseChatMessage
 from ..models import ChatMessage
 
 
@@ -10,15 +10,15 @@ class ModelContext:
     """All that was said, in order. A subclass may leave things out."""
 
     def __init__(self) -> None:
-        self.messages: list[TextMessage] = []
+        self.messages: list[BaseChatMessage] = []
         self.temperature: float | None = None
         """For the next reply. None leaves it to the model's configuration."""
 
-    def add(self, message: TextMessage) -> None:
+    def add(self, message: BaseChatMessage) -> None:
         self.messages.append(message)
 
 
-def as_chat(messages: Sequence[TextMessage], own_name: str) -> list[ChatMessage]:
+def as_chat(messages: Sequence[BaseChatMessage], own_name: str) -> list[ChatMessage]:
     """Roles alternate, since some servers refuse two turns in a row from one side."""
     chat: list[ChatMessage] = []
     for message in messages:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from ..events import TextMessage
+from ..events import BaseChatMessage
 from ..models import Usage
 from .feedback import shorten
 
@@ -44,7 +44,7 @@ class Window:
         return False
 
 
-def fitted(messages: Sequence[TextMessage], room: int) -> Sequence[TextMessage]:
+def fitted(messages: Sequence[BaseChatMessage], room: int) -> Sequence[BaseChatMessage]:
     """The task, the latest question and the newest turns; the oldest of the rest go first."""
     excess = sum(len(message.content) for message in messages) - room
     if excess <= 0:

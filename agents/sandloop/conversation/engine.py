@@ -6,20 +6,27 @@ from typing import Protocol
 
 from sandloop_executor.errors import ConfigurationError
 
-from ..events import Emit, StopMessage, TextMessage, TurnStartedEvent
+from ..events import BaseChatMessage, Emit, StopMessage, TurnStartedEvent
 
 
 class Participant(Protocol):
     name: str
 
-    async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> TextMessage:
-        """Take a turn. `messages` are what the others have said since this one's last."""
+    async def respond(
+        self, messages: Sequence[BaseChatMessage], emit: Emit
+    ) -> BaseChatMessage | None:
+        """Take a turn. `messages` are what the others have said since this one's last.
+
+        With nothing to say, it ends the run.
+        """
 
 
-SpeakerRule = Callable[[Sequence[Participant], Sequence[TextMessage]], Awaitable[Participant]]
-"""Picks who speaks next, given the participants and all that has been said."""
+SpeakerRule = Callable[
+    [Sequence[Participant], Sequence[BaseChatMessage]], Awaitable[Participant | StopMessage]
+]
+"""Picks who speaks next, given the participants and all that has been said, or ends the run."""
 
-TerminationCondition = Callable[[Sequence[TextMessage]], Awaitable[StopMessage | None]]
+TerminationCondition = Callable[[Sequence[BaseChatMessage]], Awaitable[StopMessage | None]]
 """Sees each message once, as it is added."""
 
 
@@ -27,7 +34,7 @@ TerminationCondition = Callable[[Sequence[TextMessage]], Awaitable[StopMessage |
 class TaskResult:
     """The messages of one run, its task included."""
 
-    messages: list[TextMessage]
+    messages: list[BaseChatMessage]
     stop_reason: str | None = None
 
 
@@ -41,7 +48,7 @@ class Conversation:
         self,
         participants: Sequence[Participant],
         next_speaker: SpeakerRule,
-        thread: Sequence[TextMessage] = (),
+        thread: Sequence[BaseChatMessage] = (),
     ) -> None:
         self.participants = participants
         self.thread = list(thread)
@@ -51,7 +58,7 @@ class Conversation:
             raise ConfigurationError("A conversation needs participants, each with its own name.")
 
     async def run(
-        self, task: Sequence[TextMessage], until: TerminationCondition, emit: Emit
+        self, task: Sequence[BaseChatMessage], until: TerminationCondition, emit: Emit
     ) -> TaskResult:
         first, new = len(self.thread), task
         while True:
@@ -61,6 +68,12 @@ class Conversation:
             if stop := await until(new):
                 return TaskResult(self.thread[first:], stop.content)
             speaker = await self._next_speaker(self.participants, self.thread)
+            if isinstance(speaker, StopMessage):
+                return TaskResult(self.thread[first:], speaker.content)
             emit(TurnStartedEvent(source=speaker.name))
-            new = [await speaker.respond(self.thread[self._heard[speaker.name] :], emit)]
+            reply = await speaker.respond(self.thread[self._heard[speaker.name] :], emit)
+            if reply is None:
+                self._heard[speaker.name] = len(self.thread)
+                return TaskResult(self.thread[first:], f"{speaker.name} had nothing to say.")
+            new = [reply]
             self._heard[speaker.name] = len(self.thread) + 1

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ..events import TextMessage
+from ..events import BaseChatMessage
 from .engine import Participant
 
 
 async def round_robin(
-    participants: Sequence[Participant], thread: Sequence[TextMessage]
+    participants: Sequence[Participant], thread: Sequence[BaseChatMessage]
 ) -> Participant:
     """In list order. After a message from outside, such as a new task, the first speaks."""
     names = [participant.name for participant in participants]

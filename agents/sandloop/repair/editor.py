@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from ..agents.user_input import ask, is_no, is_yes
-from ..events import Emit, ExecutionReport, ModelReply, TextMessage
+from ..events import BaseChatMessage, Emit, ExecutionReport, ModelReply
 from ..task.checks import Failure
 from ..task.options import TaskOptions
 from ..task.record import History, QuestionEvent
@@ -39,7 +39,7 @@ class Editor:
             parts.append(f"The files are: {self._workspace.listing()}")
         return "\n\n".join([*filter(None, parts), prompt("request")])
 
-    async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> ExecutionReport:
+    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
         report = await self._attempt(messages[-1], emit)
         earlier = self._history.since_last(QuestionEvent).all(ExecutionReport)
         # The model's context now starts afresh from the first failure, and so must the files.
@@ -48,7 +48,7 @@ class Editor:
             self._shown = self._first
         return report
 
-    async def _attempt(self, reply: TextMessage, emit: Emit) -> ExecutionReport:
+    async def _attempt(self, reply: BaseChatMessage, emit: Emit) -> ExecutionReport:
         try:
             texts = await self._edits_of(reply)
         except BadEdit as mistake:
@@ -66,7 +66,7 @@ class Editor:
             source=self.name, content=content, results=[failure.result], problem=failure.problem
         )
 
-    async def _edits_of(self, reply: TextMessage) -> dict[str, str]:
+    async def _edits_of(self, reply: BaseChatMessage) -> dict[str, str]:
         if isinstance(reply, ModelReply) and not reply.is_whole:
             raise BadEdit(_CUT_OFF)
         if not (edits := read_edits(reply.content)):

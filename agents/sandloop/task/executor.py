@@ -7,7 +7,7 @@ from sandloop_executor.sandbox import AsyncSandbox
 
 from ..agents import CodeExecutorAgent
 from ..code_blocks import CodeBlock
-from ..events import CodeExecutionEvent, Emit, ExecutionReport, TextMessage
+from ..events import BaseChatMessage, CodeExecutionEvent, Emit, ExecutionReport, TextMessage
 from . import provenance
 from .briefing import prompt
 from .checks import Checks
@@ -42,7 +42,7 @@ class CheckingExecutor(CodeExecutorAgent):
         self._permissions = Permissions(box, input_func)
         self.pick_up(history.since_last(TextMessage).all(CodeExecutionEvent))
 
-    async def respond(self, messages: Sequence[TextMessage], emit: Emit) -> ExecutionReport:
+    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
         report = await super().respond(messages, emit)
         content, problem = report.content, report.problem
         if problem is None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ..code_blocks import CodeBlock, find_code
-from ..events import ExecutionReport, ModelReply, StopMessage, TextMessage
+from ..events import BaseChatMessage, ExecutionReport, ModelReply, StopMessage
 from ..models import Usage
 from .options import Limits
 from .record import QuestionEvent, RunEndedEvent, Status
@@ -35,7 +35,7 @@ class Judge:
         """A second try at a question begins with the failure that ended the first."""
         self._last_run = report
 
-    async def __call__(self, messages: Sequence[TextMessage]) -> StopMessage | None:
+    async def __call__(self, messages: Sequence[BaseChatMessage]) -> StopMessage | None:
         for message in messages:
             if isinstance(message, ModelReply):
                 self.verdict = self._after_reply(message)
