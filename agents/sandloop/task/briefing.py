@@ -6,7 +6,7 @@ from pathlib import Path
 from sandloop_executor.guest.tree import why_left_out
 from sandloop_executor.sandbox import AsyncSandbox
 
-from ..agents.assistant import DEFAULT_SYSTEM_MESSAGE
+from ..agents.model_turn import DEFAULT_SYSTEM_MESSAGE
 from ..events import Emit
 from ..models import ChatMessage
 from .probes import probe
