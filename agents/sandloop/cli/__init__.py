@@ -2,7 +2,7 @@
 
 import typer
 
-from . import doctor, export, fix, image, replay, run, runs, show
+from . import doctor, export, fix, image, mcp, replay, run, runs, serve, show
 
 app = typer.Typer(
     help="A model writes code, a sandbox runs it, and the loop ends when the result is checked.",
@@ -18,6 +18,8 @@ app.command()(run.resume)
 app.command()(replay.replay)
 app.command()(export.export)
 app.command()(runs.delete)
+app.command()(serve.serve)
+app.command()(mcp.mcp)
 app.command()(doctor.doctor)
 app.add_typer(image.app, name="image")
 
