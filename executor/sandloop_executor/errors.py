@@ -15,3 +15,10 @@ class SandboxError(SandloopError):
 
 class ImageError(SandboxError):
     """An image is missing and could not be built or pulled."""
+
+
+class SandboxLostError(SandboxError):
+    """A sandbox was taken away through no fault of its code, so the work may be tried again.
+
+    Its next call gets a new one, with the files from before the block that was cut short.
+    """
