@@ -3,6 +3,7 @@ from sandloop_executor.blocking import SandboxPool as SandboxPool
 from sandloop_executor.errors import ConfigurationError as ConfigurationError
 from sandloop_executor.errors import ImageError as ImageError
 from sandloop_executor.errors import SandboxError as SandboxError
+from sandloop_executor.errors import SandboxLostError as SandboxLostError
 from sandloop_executor.errors import SandloopError as SandloopError
 from sandloop_executor.pool import AsyncSandboxPool as AsyncSandboxPool
 from sandloop_executor.progress import Progress as Progress
