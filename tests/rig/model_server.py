@@ -1,4 +1,4 @@
-"""A real HTTP server on loopback that streams scripted chat completions."""
+"""A real HTTP server on loopback that gives scripted chat completions, streamed or whole."""
 
 import json
 import re
@@ -12,8 +12,17 @@ from typing import Any, Self
 
 
 @dataclass(frozen=True)
+class Call:
+    """A tool call. `arguments` that are a string go out as they are."""
+
+    name: str
+    arguments: Any = "{}"
+    id: str = ""  # By default, made from the place in the conversation.
+
+
+@dataclass(frozen=True)
 class Reply:
-    """A streamed reply. A `text` that is a string goes out a word at a time."""
+    """A reply. In a stream, a `text` that is a string goes out a word at a time."""
 
     text: str | Sequence[str] = ""
     finish_reason: str | None = "stop"  # None ends the stream without one.
@@ -21,6 +30,11 @@ class Reply:
     delay: float = 0  # Seconds before each piece.
     hang: bool = False  # After the text, stay silent until the client leaves.
     error: str | None = None  # After the text, send this error in the stream.
+    calls: Sequence[Call] = ()  # As a `function_call`, if the request offers `functions`.
+
+    @property
+    def pieces(self) -> Sequence[str]:
+        return re.findall(r"\S+\s*|\s+", self.text) if isinstance(self.text, str) else self.text
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,7 @@ class Response:
         return cls(status, {"error": {"message": message, **fields}})
 
 
-Answer = str | Reply | Response
+Answer = str | Call | list[Call] | Reply | Response
 Script = Answer | Callable[[dict[str, Any]], Answer]
 
 
@@ -77,6 +91,8 @@ class ModelServer:
                 return Response(404, "404 page not found")
             script = self._replies.pop(0) if len(self._replies) > 1 else self._replies[0]
         answer = script(request) if callable(script) else script
+        if isinstance(answer, Call | list):
+            return Reply(calls=[answer] if isinstance(answer, Call) else answer)
         return Reply(answer) if isinstance(answer, str) else answer
 
 
@@ -93,8 +109,11 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if isinstance(answer, Response):
                 self._respond(answer)
-            else:
+            elif request.get("stream"):
                 self._stream(answer, request)
+            else:
+                self._pause(None if answer.hang else answer.delay * len(answer.pieces))
+                self._respond(Response(200, completion(answer, request)))
         except ConnectionError:
             self._owner.client_left.set()
 
@@ -108,25 +127,25 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, reply: Reply, request: dict[str, Any]) -> None:
         self._start(200, "text/event-stream")
-        pieces = (
-            re.findall(r"\S+\s*|\s+", reply.text) if isinstance(reply.text, str) else reply.text
-        )
         self._send_delta({"role": "assistant", "content": ""})
         if reply.thought:
             self._send_delta({"reasoning_content": reply.thought})
-        for piece in pieces:
+        for piece in reply.pieces:
             self._pause(reply.delay)
             self._send_delta({"content": piece})
+        for index, call in enumerate(_tool_calls(reply, request)):
+            name, text = call["function"].values()
+            self._send_call(request, call | {"index": index}, {"name": name, "arguments": ""})
+            for start in range(0, len(text), 8):
+                self._send_call(request, {"index": index}, {"arguments": text[start : start + 8]})
         if reply.hang:
             self._pause(None)
         if reply.error:
             self._send({"error": {"message": reply.error}})
         elif reply.finish_reason:
-            self._send_delta({}, reply.finish_reason)
+            self._send_delta({}, _finish_reason(reply, request))
             if request.get("stream_options", {}).get("include_usage"):
-                words = sum(len(message["content"].split()) for message in request["messages"])
-                usage = {"prompt_tokens": words, "completion_tokens": len(pieces)}
-                self._send({"choices": [], "usage": usage})
+                self._send({"choices": [], "usage": _usage(reply, request)})
             self.wfile.write(b"data: [DONE]\n\n")
 
     def _start(self, status: int, content_type: str) -> None:
@@ -140,8 +159,53 @@ class _Handler(BaseHTTPRequestHandler):
         if select.select([self.connection], [], [], seconds)[0]:
             raise ConnectionResetError
 
-    def _send_delta(self, delta: dict[str, str], finish_reason: str | None = None) -> None:
+    def _send_call(self, request: dict[str, Any], call: dict[str, Any], function: Any) -> None:
+        if "functions" in request:
+            self._send_delta({"function_call": function})
+        else:
+            self._send_delta({"tool_calls": [call | {"function": function}]})
+
+    def _send_delta(self, delta: dict[str, Any], finish_reason: str | None = None) -> None:
         self._send({"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
 
     def _send(self, event: dict[str, Any]) -> None:
         self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+
+
+def completion(reply: Reply, request: dict[str, Any]) -> dict[str, Any]:
+    """The reply as one JSON object."""
+    calls = _tool_calls(reply, request)
+    message = {"role": "assistant", "content": "".join(reply.pieces) or (None if calls else "")}
+    if reply.thought:
+        message["reasoning_content"] = reply.thought
+    if calls and "functions" in request:
+        message["function_call"] = calls[0]["function"]
+    elif calls:
+        message["tool_calls"] = calls
+    choice = {"index": 0, "message": message, "finish_reason": _finish_reason(reply, request)}
+    about = {"id": "scripted", "object": "chat.completion", "created": 0, "model": request["model"]}
+    return about | {"choices": [choice], "usage": _usage(reply, request)}
+
+
+def _tool_calls(reply: Reply, request: dict[str, Any]) -> list[dict[str, Any]]:
+    def function(call: Call) -> dict[str, str]:
+        text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+        return {"name": call.name, "arguments": text}
+
+    place = len(request["messages"])
+    return [
+        {"id": call.id or f"call_{place}_{n}", "type": "function", "function": function(call)}
+        for n, call in enumerate(reply.calls)
+    ]
+
+
+def _finish_reason(reply: Reply, request: dict[str, Any]) -> str | None:
+    if reply.calls and reply.finish_reason == "stop":
+        return "function_call" if "functions" in request else "tool_calls"
+    return reply.finish_reason
+
+
+def _usage(reply: Reply, request: dict[str, Any]) -> dict[str, int]:
+    read = sum(len(str(message.get("content") or "").split()) for message in request["messages"])
+    written = len(reply.pieces) + len(reply.calls)
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

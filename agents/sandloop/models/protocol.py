@@ -1,7 +1,9 @@
 """What the rest of Sandloop knows about a model."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, Protocol, TypedDict
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NotRequired, Protocol, Self, TypedDict
 
 from pydantic import BaseModel
 
@@ -16,15 +18,84 @@ class PromptTooLongError(ModelError):
     """The conversation does not fit the model's context."""
 
 
+class ContentFilterError(ModelError):
+    """The provider's content filter refused the prompt."""
+
+
+class ModelTimeoutError(ModelError, TimeoutError):
+    """The server stayed silent for longer than `timeout`."""
+
+
 class StopReply(Exception):
     """Raised by an `on_text` listener that has read enough. The reply ends with that piece."""
 
 
-class ChatMessage(TypedDict):
-    """One turn of a conversation, as the model sees it."""
+ContentPart = dict[str, Any]
+"""`{"type": "text", "text": ...}` or `{"type": "image_url", "image_url": {"url": ...}}`."""
 
-    role: Literal["system", "user", "assistant"]
+ToolSchema = Mapping[str, Any]
+"""`{"type": "function", "function": {name, description, parameters}}`, or its inner part."""
+
+JsonOutput = bool | type[BaseModel] | Mapping[str, Any] | None
+"""True for any JSON object; a pydantic model or a JSON schema for one of that shape."""
+
+
+class ChatMessage(TypedDict):
+    """One turn of a conversation, in OpenAI's form. A client makes it valid for its server."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str | list[ContentPart] | None
+    name: NotRequired[str]
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    tool_call_id: NotRequired[str]
+
+
+def text_of(message: Mapping[str, Any]) -> str:
+    """A message's content, without its pictures."""
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if "text" in part)
+    return str(content)
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionCall:
+    """A model's request to run a tool."""
+
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, so perhaps broken."""
+
+    @classmethod
+    def of(cls, name: str, /, **arguments: object) -> Self:
+        """A call for a script. The model that gives it fills in its id."""
+        return cls("", name, json.dumps(arguments))
+
+    @classmethod
+    def from_tool_call(cls, call: Mapping[str, Any]) -> Self:
+        function = call.get("function") or {}
+        arguments = function.get("arguments") or ""
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        return cls(call.get("id") or "", function.get("name") or "", text)
+
+    def as_tool_call(self) -> dict[str, Any]:
+        """An item of a message's `tool_calls`."""
+        function = {"name": self.name, "arguments": self.arguments}
+        return {"id": self.id, "type": "function", "function": function}
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionExecutionResult:
+    """What came of a `FunctionCall`."""
+
     content: str
+    name: str
+    call_id: str
+    is_error: bool = False
+
+    def as_message(self) -> ChatMessage:
+        return {"role": "tool", "tool_call_id": self.call_id, "content": self.content}
 
 
 class Usage(BaseModel, frozen=True):
@@ -65,6 +136,17 @@ class CreateResult(BaseModel, frozen=True):
     finish_reason: str
     usage: Usage
     thought: str | None = None
+    tool_calls: list[FunctionCall] = []
+    cached: bool = False
+    """It came from the cache, so `usage` is what it cost the first time."""
+    model: str | None = None
+    """Who answered."""
+
+    def as_message(self) -> ChatMessage:
+        message: ChatMessage = {"role": "assistant", "content": self.content}
+        if self.tool_calls:
+            message["tool_calls"] = [call.as_tool_call() for call in self.tool_calls]
+        return message
 
 
 class ModelClient(Protocol):
@@ -80,6 +162,8 @@ class ModelClient(Protocol):
         *,
         on_text: Callable[[str], None] | None = None,
         temperature: float | None = None,
+        tools: Sequence[ToolSchema] = (),
+        json_output: JsonOutput = None,
     ) -> CreateResult:
         """Get the next reply. Cancelling the call stops the generation.
 
@@ -87,6 +171,8 @@ class ModelClient(Protocol):
             messages: The conversation so far.
             on_text: Gets each piece of the content as it arrives, and may raise `StopReply`.
             temperature: A wish, dropped if the model refuses it.
+            tools: What the model may call. Passed only when there are some.
+            json_output: Asks for JSON as the content. Passed only when wanted.
 
         Raises:
             ConfigurationError: The key, the model name, the URL or a parameter is wrong.

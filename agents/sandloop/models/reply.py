@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from .protocol import ChatMessage, CreateResult, Usage
+from .protocol import ChatMessage, CreateResult, Usage, text_of
 
 _THINK, _END_THINK = "<think>", "</think>"
 
@@ -83,7 +83,7 @@ class Reply:
     def _estimate_usage(self, generated: str) -> Usage:
         return Usage(
             prompt_tokens=sum(
-                _count_tokens(message["content"]) + _TOKENS_AROUND_A_MESSAGE
+                _count_tokens(text_of(message)) + _TOKENS_AROUND_A_MESSAGE
                 for message in self._prompt
             ),
             # Most servers send one token a piece; the text's own count covers those that batch.
