@@ -13,6 +13,10 @@ from sandloop_executor.sandbox import AsyncSandbox as AsyncSandbox
 from .agents import AssistantAgent as AssistantAgent
 from .agents import BaseChatAgent as BaseChatAgent
 from .agents import CodeExecutorAgent as CodeExecutorAgent
+from .batches import BatchResult as BatchResult
+from .batches import JobResult as JobResult
+from .batches import a_batch as a_batch
+from .batches import batch as batch
 from .code_blocks import CodeBlock as CodeBlock
 from .conversation import TaskResult as TaskResult
 from .events import CodeExecutionEvent as CodeExecutionEvent
