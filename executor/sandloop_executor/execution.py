@@ -4,17 +4,28 @@ import time
 
 from . import diagnosis
 from .delivery import Delivery
-from .listener import Listener, OnOutput
+from .listener import Listener, OnBytes, OnOutput
 from .output import Output
 from .result import ExecutionResult
 from .session import BREAKDOWNS, Session
 
 
 class Execution:
-    def __init__(self, code: str, language: str, timeout: float, on_output: OnOutput | None):
+    def __init__(
+        self,
+        code: str,
+        language: str,
+        timeout: float,
+        on_output: OnOutput | None = None,
+        *,
+        on_bytes: OnBytes | None = None,
+        **more: object,
+    ) -> None:
+        """`on_bytes` takes the place of `on_output`. `more` goes into the guest's request."""
         self.left_guest_sound = False
         self._code, self._language, self._timeout = code, language, timeout
-        self.listener = Listener(on_output, on_error=self.cancel)
+        self._more, self._wants_bytes = more, on_bytes is not None
+        self.listener = Listener(on_bytes or on_output, on_error=self.cancel)
         self._running_in: Session | None = None
         self._cancelled = False
 
@@ -37,7 +48,8 @@ class Execution:
         except BaseException:
             self.listener.hang_up()
             raise
-        await self.listener.tell(output.finish())
+        if (rest := output.finish()) and not self._wants_bytes:
+            await self.listener.tell(rest)
         await self.listener.catch_up()
         if self.listener.error:
             raise self.listener.error
@@ -64,11 +76,17 @@ class Execution:
             return
 
         async def on_data(channel: int, data: bytes) -> None:
-            await self.listener.tell(output.add(channel, data))
+            text = output.add(channel, data)
+            if self._wants_bytes:
+                await self.listener.tell(data, channel)
+            else:
+                await self.listener.tell(text)
 
         self._running_in = session
         try:
-            await session.run(self._code, self._language, self._timeout, ending, on_data)
+            await session.run(
+                self._code, self._language, self._timeout, ending, on_data, **self._more
+            )
         finally:
             self._running_in = None
         if not await session.take_delivery(delivery):

@@ -87,13 +87,7 @@ class AsyncSandbox:
         """
         language = checked_language(code, language)
         timeout = self.settings.timeout if timeout is None else positive("timeout", timeout)
-        async with self._turn():
-            self._execution = execution = Execution(code, language, timeout, on_output)
-            try:
-                session = await self._in_step()
-                return await to_the_end(self._execute(execution, session), execution.cancel)
-            finally:
-                self._execution = None
+        return await self._perform(Execution(code, language, timeout, on_output))
 
     def cancel(self) -> None:
         """Stop the running block, if there is one. Its result has the status `cancelled`."""
@@ -253,6 +247,15 @@ class AsyncSandbox:
                 raise SandboxError(diagnosis.crashed(error)) from None
             return await self._in_step(retry=False)
         return session
+
+    async def _perform(self, execution: Execution) -> ExecutionResult:
+        async with self._turn():
+            self._execution = execution
+            try:
+                session = await self._in_step()
+                return await to_the_end(self._execute(execution, session), execution.cancel)
+            finally:
+                self._execution = None
 
     async def _execute(self, execution: Execution, session: Session) -> ExecutionResult:
         notes, self._notes = self._notes, []

@@ -36,9 +36,9 @@ _swept: set[str] = set()
 class DockerLink(Link):
     backend = "docker"
 
-    def __init__(self, api: "APIClient", image: str) -> None:
+    def __init__(self, api: "APIClient", image: str, image_id: str) -> None:
         super().__init__(Place(can_mount=api.base_url.startswith("http+docker://local")))
-        self.api, self.image = api, image
+        self.api, self.image, self.image_id = api, image, image_id
         self.container: str | None = None
         self._stderr = Excerpt(1000)
 
@@ -114,8 +114,8 @@ def _find_image(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink,
             if launch.settings.backend or launch.settings.image or engine.is_named():
                 raise
             raise NoDocker(str(error)) from error
-        volumes = client.api.inspect_image(image)["Config"].get("Volumes") or ()
-    return DockerLink(client.api, image), list(volumes)
+        found = client.api.inspect_image(image)
+    return DockerLink(client.api, image, found["Id"]), list(found["Config"].get("Volumes") or ())
 
 
 def _run(link: DockerLink, launch: Launch, volumes: list[str]) -> socket.socket:

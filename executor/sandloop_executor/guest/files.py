@@ -27,9 +27,16 @@ class Files:
         self._links: set[str] = set()
         """Those that stand for mounted inputs."""
         self._reported: set[str] = set()
+        self._wanted: list[str] | None = None
 
     def name(self, path: str) -> None:
         self._tree.name(path)
+
+    def want(self, patterns: list[str] | None) -> None:
+        """From now on, send only the files that these name. None stands for every change."""
+        self._wanted = patterns
+        for pattern in patterns or ():
+            self.name(pattern)
 
     def apply(self, change: Message) -> None:
         """Make one change that the host made on its side."""
@@ -80,6 +87,9 @@ class Files:
 
     def changes(self, quota: int) -> Iterator[bytes]:
         """Frames for all that changed in here, made as they are asked for."""
+        if self._wanted == []:
+            yield wire.message("done", too_many_files=False)
+            return
         with suppress(PermissionError):  # A block may have locked the folder, if it is ours.
             os.chmod(self._tree.root, 0o755)
         try:
@@ -89,6 +99,8 @@ class Files:
             return
         unlinked = {path for path in self._links if path not in changes.left_out}
         self._links -= unlinked
+        if self._wanted:
+            _narrow(changes, self._wanted)
         for path in [*unlinked.difference(changes.files), *changes.removed]:
             self._tree.forget(path)
             yield wire.message("remove", path=path)
@@ -123,12 +135,27 @@ class Files:
         self._send(wire.message("rejected", path=path, reason=error.strerror))
 
 
-def file_frames(tree: Tree, path: str, status: os.stat_result) -> Iterator[bytes]:
+def _narrow(changes: Changes, patterns: list[str]) -> None:
+    from .wanted import is_wanted
+
+    def counts(path: str) -> bool:
+        return any(is_wanted(path, pattern) for pattern in patterns)
+
+    changes.removed = []
+    changes.files = {path: it for path, it in changes.files.items() if counts(path)}
+    changes.left_out = {path: why for path, why in changes.left_out.items() if counts(path)}
+    # The host may never have had these, even if they are not new in here.
+    changes.folders = sorted({folder for path in changes.files for folder in parents(path)})
+
+
+def file_frames(
+    tree: Tree, path: str, status: os.stat_result, source: str | None = None
+) -> Iterator[bytes]:
     """One file on the wire, in either direction. Raises OSError if it cannot be opened.
 
     One that shrinks or fails meanwhile ends early. The receiver drops it, and it is sent again.
     """
-    file, left = open_to_read(f"{tree.root}/{path}"), status.st_size
+    file, left = open_to_read(source or f"{tree.root}/{path}"), status.st_size
     try:
         tree.record(path, status)
         yield wire.message(

@@ -70,6 +70,10 @@ def run(supervisor: int) -> NoReturn:
         from .kernel import become_kernel
 
         become_kernel(supervisor, job["sockets"])
+    if job["stdin"]:
+        _give_input(job["stdin"])
+    if job["language"] == "command":
+        _become_command(job["argv"])
     path = job["path"]
     if job["language"] != "python" or not path or script.is_shadowed(os.path.dirname(path)):
         _become_interpreter(job)
@@ -83,10 +87,33 @@ def run(supervisor: int) -> NoReturn:
     os._exit(code)
 
 
-def _become_interpreter(job: Message) -> NoReturn:
-    programs, inline = _INTERPRETERS[job["language"]]
+def _give_input(encoded: str) -> None:
+    from binascii import a2b_base64
+
+    with open(name := os.urandom(8).hex(), "xb+") as file:
+        os.unlink(name)
+        file.write(a2b_base64(encoded))
+        file.seek(0)
+        os.dup2(file.fileno(), 0)
+
+
+def _restore_signals() -> None:
     for signum in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that.
         signal.signal(signum, signal.SIG_DFL)
+
+
+def _become_command(argv: list[str]) -> NoReturn:
+    _restore_signals()
+    try:
+        os.execvp(argv[0], argv)
+    except (OSError, ValueError) as error:
+        print(f"{argv[0]}: {getattr(error, 'strerror', error)}", file=sys.stderr)
+        os._exit(127 if isinstance(error, FileNotFoundError) else 126)  # As a shell does.
+
+
+def _become_interpreter(job: Message) -> NoReturn:
+    programs, inline = _INTERPRETERS[job["language"]]
+    _restore_signals()
     arguments = [job["path"]] if job["path"] else [inline, job["code"]]
     for program in programs or (sys.executable,):
         with suppress(FileNotFoundError):

@@ -38,9 +38,9 @@ class Script:
         self._ended = self._finished = False
         language, code = request["language"], request["code"]
         self.spare = server.take()
-        self._path = _save(folder, _SUFFIXES[language], code)
+        self._path = None if language == "command" else _save(folder, _SUFFIXES[language], code)
         job = {"language": language, "path": self._path, "code": None if self._path else code}
-        self.spare.send(job)
+        self.spare.send({**job, "argv": request.get("argv"), "stdin": request.get("stdin")})
         self.spare.on_report = self._on_report
 
     def stop(self) -> None:

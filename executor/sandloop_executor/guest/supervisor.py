@@ -164,6 +164,7 @@ class Supervisor:
         self._cancel_timers()
         self._dismiss_finished()
         self._stopped_by = None
+        self._files.want(request.get("wanted"))
         if self._environment.packages_changed():
             self._bare.stop()
             self._warm.stop()

@@ -5,10 +5,11 @@ A frame is a kind, a channel, a length and that many bytes. Messages are JSON ob
     host to guest                          guest to host
     start    the sandbox's settings        ready     or `failed`, with the reason
     folder, file, link, remove             rejected  a file that could not be written
-    run      one block                     exited    how it ended, after the last of its output
+    run      one block, or a command       exited    how it ended, after the last of its output
     cancel   stop that block               folder, file, remove, skipped
     collect  send a file by name           done      after `run` and `collect`
     inventory                              inventory the Python version and the packages
+    alive    to a pod, every few seconds
 
 A `file` message is followed by its bytes and an END on the FILE channel. Each proxied connection
 is a channel of its own. Its sender may be at most WINDOW bytes ahead of the CREDIT it has been

@@ -1,0 +1,66 @@
+"""Running one job to a result, whatever goes wrong with it."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from sandloop_executor.errors import SandboxLostError, SandloopError
+
+from ..programs import Inputs, Results, Stage
+from .jobs import Job
+from .result import PASSING, JobResult
+
+Outcome = dict[str, Any]
+"""Fields of a JobResult."""
+
+MOST_ATTEMPTS = 5
+_PAUSE = 0.1
+_LONGEST_NAME = 100
+
+
+async def result_of(
+    job: Job, digest: str, attempt: Callable[[Job], Awaitable[Outcome]]
+) -> JobResult:
+    """Only a sandbox that was lost earns another attempt. A job that fails has had its one."""
+    for attempts in range(1, MOST_ATTEMPTS + 1):
+        try:
+            outcome = await attempt(job)
+            break
+        except Exception as error:
+            said = str(error) if isinstance(error, SandloopError) else repr(error)
+            outcome = {"status": "broken", "notes": [said]}
+            if not isinstance(error, SandboxLostError) or attempts == MOST_ATTEMPTS:
+                break
+        await asyncio.sleep(_PAUSE * attempts)
+    passed = outcome["status"] in PASSING
+    return JobResult(
+        id=job.id, passed=passed, digest=digest, attempts=attempts, meta=job.meta, **outcome
+    )
+
+
+async def run_code(job: Job, inputs: Inputs | None, results: Results, stage: Stage) -> Outcome:
+    options = job.options(stage.settings)
+    result = await stage.run(job.program, results, inputs=inputs, options=options)
+    return {
+        "status": result.status,
+        "exit_code": result.exit_code,
+        "duration": round(result.duration, 4),
+        "stdout": result.stdout,
+        "stderr": result.stderr,
+        "notes": result.notes + (inputs.notes if inputs else []),
+        "files": result.files,
+    }
+
+
+def results_for(job: Job, out: Path | None) -> Results:
+    """Each job has a folder of its own in `out`, named by its id with `%` escapes."""
+    if not (out and job.expect):
+        return Results.of(job.expect, None)
+    name = quote(str(job.id), safe="", errors="surrogatepass")
+    name = "%2E" + name[1:] if name.startswith(".") else name
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[:_LONGEST_NAME]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return Results.of(job.expect, out / name)

@@ -1,0 +1,148 @@
+"""What `sandloop exec` does: from its arguments to a program, and from its result to an exit."""
+
+import dataclasses
+import json
+import os
+import sys
+from pathlib import Path
+from typing import cast
+
+from sandloop_executor.errors import ConfigurationError, SandloopError
+from sandloop_executor.options import SandboxOptions, format_size
+from sandloop_executor.progress import log_progress
+from sandloop_executor.result import ExecutionResult
+from sandloop_executor.single_use import Program
+from sandloop_executor.source import MAX_CODE, checked_language
+
+from ..programs import Inputs, Results, Setup, Stage
+from ..text import inert
+from . import exits
+from .flags import Options
+from .stopping import run_until_stopped
+from .streams import ProgramOutput
+
+_LANGUAGES = {".sh": "sh", ".bash": "sh", ".js": "js", ".mjs": "js", ".cjs": "js"}
+_INTERPRETERS = {
+    "python": ["python3"],
+    "sh": ["sh", "-c", 'exec "$(command -v bash || echo sh)" "$@"', "sh"],
+    "javascript": ["node"],
+}
+_FORMS = "Give one of FILE, -c CODE, -- CMD..., or code on stdin."
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Invocation:
+    words: list[str]
+    command: list[str] | None
+    """What follows `--`: a command, or more arguments for the file."""
+    code: str | None
+    language: str | None
+    passes_stdin: bool
+
+    @property
+    def file(self) -> str | None:
+        return self.words[0] if self.words[:1] not in ([], ["-"]) else None
+
+    def check(self) -> None:
+        forms = [self.words, self.code is not None, self.command is not None and not self.file]
+        if sum(map(bool, forms)) > 1 or (self.words[1:] and not self.file):
+            raise ConfigurationError(_FORMS)
+        if self.file and not os.path.isfile(self.file):
+            raise ConfigurationError(
+                f"There is no file {self.file}. To run a command, put `--` before it."
+            )
+        if not self.file and self.command is not None and not any(self.command[:1]):
+            raise ConfigurationError("Give a command after `--`.")
+
+    def program(self, inputs: Inputs) -> Program:
+        if not (self.file or self.command or self.code is not None):
+            if self.passes_stdin or os.isatty(0) or not (code := _read_stdin()).strip():
+                raise ConfigurationError(f"There is nothing to run. {_FORMS}")
+            return self._block(_decoded(code), b"")
+        stdin = _read_stdin() if self.passes_stdin else b""
+        if self.code is not None:
+            return self._block(self.code, stdin)
+        start = self._start_of(self.file, inputs.name_of(self.file)) if self.file else []
+        return Program(command=[*start, *self.words[1:], *(self.command or ())], stdin=stdin)
+
+    def _block(self, code: str, stdin: bytes) -> Program:
+        return Program(code, checked_language(code, self.language or "python"), stdin=stdin)
+
+    def _start_of(self, file: str, name: str) -> list[str]:
+        suffix = Path(name).suffix.lower()
+        language = self.language or ("python" if suffix == ".py" else _LANGUAGES.get(suffix))
+        if not language and os.access(file, os.X_OK):
+            return [f"./{name}"]
+        interpreter = _INTERPRETERS[checked_language("", language or "python")]
+        return [*interpreter, f"./{name}" if name.startswith("-") else name]
+
+
+def execute(invocation: Invocation, expect: list[str], options: Options, *, as_json: bool) -> int:
+    """Returns the exit code."""
+    try:
+        result = _result_of(invocation, expect, options, as_json)
+    except SandloopError as error:
+        _say(f"error: {error}")
+        if as_json:
+            broken = ExecutionResult("crashed", exits.NOT_THE_PROGRAM, "", "", "", 0)
+            _print(dataclasses.asdict(broken) | {"status": "broken", "notes": [str(error)]})
+        return exits.NOT_THE_PROGRAM
+    if as_json:
+        _print(dataclasses.asdict(result))
+    else:
+        for note in result.notes:
+            _say(note)
+    return result.exit_code
+
+
+def _result_of(
+    invocation: Invocation, expect: list[str], options: Options, as_json: bool
+) -> ExecutionResult:
+    invocation.check()
+    setup = Setup.take_from(options)
+    out = options.pop("out", None)
+    if out and not expect:
+        raise ConfigurationError("--out is where results go. Name them with --expect.")
+    results = Results.of(expect, out or (None if "work_dir" in options else "."))
+    inputs = Inputs.of([*options.pop("files", ()), *filter(None, [invocation.file])])
+    stage = Stage(inputs, cast(SandboxOptions, options), log_progress)
+    program = invocation.program(inputs)
+
+    async def run() -> ExecutionResult:
+        output = ProgramOutput()
+        async with stage:
+            try:
+                await stage.set_up(setup, output.write_aside)
+            except SandloopError:
+                await output.finish()
+                raise
+            await output.finish()
+            result = await stage.run(program, results, on_bytes=None if as_json else output.write)
+            await output.finish()
+        return dataclasses.replace(result, notes=stage.notes + result.notes)
+
+    return run_until_stopped(run())
+
+
+def _read_stdin() -> bytes:
+    data = sys.stdin.buffer.read(MAX_CODE + 1) if sys.stdin else b""
+    if len(data) > MAX_CODE:
+        raise ConfigurationError(
+            f"Stdin holds more than {format_size(MAX_CODE)}. Pass it in with --file."
+        )
+    return data
+
+
+def _decoded(code: bytes) -> str:
+    try:
+        return code.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigurationError("The code on stdin is not UTF-8. Give it as a file.") from None
+
+
+def _say(text: str) -> None:
+    print(f"sandloop: {inert(text)}", file=sys.stderr)
+
+
+def _print(fields: dict[str, object]) -> None:
+    print(json.dumps(fields), flush=True)
