@@ -5,6 +5,7 @@ import signal
 from dataclasses import dataclass
 
 from .guest.tree import MAX_ENTRIES
+from .guest.wire import ProtocolError
 from .options import Settings, format_size
 from .result import Status
 
@@ -17,6 +18,10 @@ _SYMPTOMS = {
     re.compile(r"^[\w.]*MemoryError(?::|$)"): "memory",
 }
 _ASKED_FOR_INPUT = ("EOFError: EOF when reading a line", "StdinNotImplementedError")
+
+
+class OutOfMemory(ProtocolError):
+    """The guest was killed with its block, as happens where a whole cgroup goes at once."""
 
 
 @dataclass(slots=True)
@@ -41,6 +46,9 @@ def diagnose(
     ending: Ending, stderr: str, timeout: float, settings: Settings
 ) -> tuple[Status, int, list[str]]:
     """The status, the exit code and the notes."""
+    if isinstance(ending.breakdown, OutOfMemory):
+        status, exit_code, note = _name("memory", 0, timeout, settings)
+        return status, exit_code, [note, crashed(ending.breakdown)]
     if ending.breakdown:
         return "crashed", 125, [crashed(ending.breakdown)]
     last_line = stderr[-1000:].rstrip().rpartition("\n")[2] if ending.exit_code else ""

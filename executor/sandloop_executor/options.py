@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self, TypedDict
+from typing import Any, Self, TypedDict
 
 from .errors import ConfigurationError
 from .network.allowlist import AllowList
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
-BACKENDS = ("docker", "native", "host")
+BACKENDS = ("docker", "native", "kubernetes", "host")
 
 
 class SandboxOptions(TypedDict, total=False):
@@ -22,6 +22,9 @@ class SandboxOptions(TypedDict, total=False):
     backend: str | None
     image: str | None
     runtime: str | None
+    namespace: str | None
+    pod_template: str | os.PathLike[str] | Mapping[str, Any] | None
+    start_timeout: float | None
     work_dir: str | os.PathLike[str] | None
     kernel: bool
     timeout: float
@@ -39,6 +42,9 @@ class Settings:
     backend: str | None
     image: str | None
     runtime: str | None
+    namespace: str | None
+    pod_template: Mapping[str, Any] | None
+    start_timeout: float | None
     work_dir: Path | None
     kernel: bool
     timeout: float
@@ -49,6 +55,10 @@ class Settings:
     allow: AllowList
     install: bool
     env: Mapping[str, str]
+    warm: bool = True
+    """Whether an interpreter with the data libraries is worth loading."""
+    own_packages: bool = False
+    """Whether the guest has a folder for packages even though it may not install any."""
 
     @classmethod
     def of(cls, options: SandboxOptions) -> Self:
@@ -57,10 +67,14 @@ class Settings:
             raise ConfigurationError(
                 unknown("sandbox option", name, SandboxOptions.__annotations__)
             )
+        patience = options.get("start_timeout")
         settings = cls(
             backend=options.get("backend") or os.environ.get("SANDLOOP_BACKEND") or None,
             image=_name("image", options.get("image")),
             runtime=_name("runtime", options.get("runtime")),
+            namespace=_namespace(options.get("namespace")),
+            pod_template=_pod_template(options.get("pod_template")),
+            start_timeout=None if patience is None else positive("start_timeout", patience),
             work_dir=_folder(options.get("work_dir")),
             kernel=_switch("kernel", options.get("kernel", False)),
             timeout=positive("timeout", options.get("timeout", 60)),
@@ -78,6 +92,16 @@ class Settings:
     def with_work_dir(self, work_dir: str | os.PathLike[str]) -> Self:
         return replace(self, work_dir=_folder(work_dir))
 
+    def placement(self) -> SandboxOptions:
+        """The options that put another sandbox of the same backend on the same image and nodes."""
+        return {
+            "image": self.image,
+            "runtime": self.runtime,
+            "namespace": self.namespace,
+            "pod_template": self.pod_template,
+            "start_timeout": self.start_timeout,
+        }
+
     @property
     def disk_sizes(self) -> tuple[int, int, int]:
         """Of the work directory, /tmp and /dev/shm. Files live in memory, and get half of it."""
@@ -91,11 +115,16 @@ class Settings:
     def _check_together(self) -> None:
         if self.backend not in (None, *BACKENDS):
             raise ConfigurationError(unknown("backend", str(self.backend), BACKENDS))
-        if (self.image or self.runtime) and self.backend not in (None, "docker"):
+        if (self.image or self.runtime) and self.backend in ("native", "host"):
             raise ConfigurationError(
                 f"The {self.backend} backend runs on this Python environment and takes no image "
                 "or runtime. Leave them out, or use the docker backend."
             )
+        for name in ("namespace", "pod_template", "start_timeout"):
+            if getattr(self, name) is not None and self.backend != "kubernetes":
+                raise ConfigurationError(
+                    f"`{name}` is for pods. Leave it out, or use the kubernetes backend."
+                )
         if self.backend == "host" and self.allow:
             raise ConfigurationError(
                 "The host backend cannot hold code to an allow-list: its network is always open. "
@@ -143,6 +172,22 @@ def _name(name: str, value: str | None) -> str | None:
     if not isinstance(value, str | None):
         raise ConfigurationError(f"`{name}` must be a name, not {value!r}.")
     return value
+
+
+def _namespace(value: str | None) -> str | None:
+    if _name("namespace", value) is not None and not re.fullmatch(r"[a-z0-9-]{1,63}", str(value)):
+        raise ConfigurationError(
+            f"`namespace` must be up to 63 small letters, digits and hyphens, not {value!r}."
+        )
+    return value
+
+
+def _pod_template(source: object) -> Mapping[str, Any] | None:
+    if source is None:
+        return None
+    from .backends.kubernetes import template
+
+    return template.load(source)
 
 
 def _size(name: str, value: int | str, least: int) -> int:

@@ -13,6 +13,8 @@ class Progress:
     detail: str = ""
     fraction: float | None = None
     done: bool = False
+    lasts: bool = True
+    """Whether its outcome is kept, so that nobody waits for it again."""
 
 
 OnProgress = Callable[[Progress], None]
@@ -25,7 +27,8 @@ def log_progress(progress: Progress) -> None:
     """The default: a long first start should not look like a hang."""
     if progress.job not in _announced:
         _announced.add(progress.job)
-        logging.getLogger("sandloop").warning("%s. This happens once.", progress.job)
+        after = "This happens once." if progress.lasts else progress.detail
+        logging.getLogger("sandloop").warning("%s. %s", progress.job, after)
 
 
 def ignore_progress(progress: Progress) -> None:

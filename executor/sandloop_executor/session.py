@@ -1,14 +1,15 @@
 """The life of one guest: starting it, handing it files and blocks, and hearing what came of them.
 
 Whoever awaits a request owns the stream until the reply is complete. Every method raises
-one of BREAKDOWNS if the guest breaks down, and the session is of no use afterwards.
+one of BREAKDOWNS if the guest breaks down, or SandboxLostError if it is taken away, and the session
+is of no use afterwards.
 """
 
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Self
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from . import parcel
 from .backends import Launch, Link, start_guest
@@ -37,6 +38,23 @@ _MAX_BACKLOG = 2 * wire.MAX_CONNECTIONS * wire.WINDOW
 _LEAST_MEMORY_TO_WARM = 512 * MIB
 
 OnData = Callable[[int, bytes], Awaitable[None]]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_Request = Callable[Concatenate["Session", P], Coroutine[Any, Any, T]]
+
+
+def _asks_why(request: _Request[P, T]) -> _Request[P, T]:
+    """The backend may know better than the stream what became of a guest."""
+
+    async def asking(session: "Session", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return await request(session, *args, **kwargs)
+        except BREAKDOWNS:
+            await session.link.raise_known_cause()
+            raise
+
+    return asking
 
 
 class Session:
@@ -113,14 +131,24 @@ class Session:
         if batch:
             self.link.write(bytes(batch))
 
+    @_asks_why
     async def run(
-        self, code: str, language: str, timeout: float, ending: Ending, on_data: OnData
+        self,
+        code: str,
+        language: str,
+        timeout: float,
+        ending: Ending,
+        on_data: OnData,
+        **more: object,
     ) -> None:
-        """Run a block until it has exited. `take_delivery` must follow."""
+        """Run a block until it has exited. `take_delivery` must follow.
+
+        `more` goes to the guest with the request.
+        """
         self.blocks_run += 1
         first = imports_before_warm(code) if language == "python" else None
         request = {"code": code, "language": language, "timeout": timeout, "imports_first": first}
-        self.link.write(wire.message("run", **request))
+        self.link.write(wire.message("run", **request, **more))
         late = {wire.STDOUT: bytearray(), wire.STDERR: bytearray()}
         try:
             async with BlockClock(timeout) as self._clock:
@@ -145,6 +173,7 @@ class Session:
         """Ask for a file that would not come out unnamed. `take_delivery` must follow."""
         self.link.write(wire.message("collect", path=path))
 
+    @_asks_why
     async def take_delivery(self, delivery: Delivery) -> bool:
         """Receive what changed inside. False if there were too many files to send."""
         try:
@@ -163,6 +192,7 @@ class Session:
         finally:
             delivery.drop_partial()
 
+    @_asks_why
     async def inventory(self) -> Report:
         self.link.write(wire.message("inventory"))
         async with asyncio.timeout(_INVENTORY_TIME):
@@ -172,6 +202,7 @@ class Session:
         await self.tunnels.close()
         await self.link.close()
 
+    @_asks_why
     async def _greet(self, mounts: list[str]) -> dict[object, object]:
         settings, place = self.settings, self.link.place
         start = wire.message(
@@ -185,8 +216,8 @@ class Session:
             processes=settings.processes,
             quota=settings.quota,
             kernel=settings.kernel,
-            warm=not settings.kernel and settings.memory >= _LEAST_MEMORY_TO_WARM,
-            install=settings.install,
+            warm=settings.warm and not settings.kernel and settings.memory >= _LEAST_MEMORY_TO_WARM,
+            install=settings.install or settings.own_packages,
             direct=None if place.has_network else settings.allow.not_proxied(),
             certificates=host_certificates() if settings.allow else "",
             yahoo=settings.allow.reaches_yahoo,

@@ -50,9 +50,12 @@ LIMITS = _group(
 )
 SANDBOX = _group(
     "Sandbox",
-    backend=(str, "NAME", "docker, native or host (docker, else native)."),
+    backend=(str, "NAME", "docker, native, kubernetes or host (docker, else native)."),
     image=(str, "NAME", "default, minimal, or any with Python 3.9+."),
-    runtime=(str, "NAME", "A container runtime, such as runsc."),
+    runtime=(str, "NAME", "A container runtime, such as runsc, or a pod's runtime class."),
+    namespace=(str, "NAME", "Where pods go (that of the credentials)."),
+    pod_template=(Path, "FILE", "What to add to each pod, in YAML."),
+    start_timeout=(float, "SECONDS", "How long to wait for a pod to start (300)."),
     work_dir=(Path, "DIR", "The folder to work in (a new one)."),
     kernel=(bool, None, "Keep variables, in a Jupyter kernel."),
     timeout=(float, "SECONDS", "The time limit of a block (60)."),

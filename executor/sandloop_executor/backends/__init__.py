@@ -1,4 +1,4 @@
-"""Backends. Each is one module with `async def start(launch) -> Link`, and does nothing else."""
+"""Backends. Each is a module with `async def start(launch) -> Link`, and does nothing else."""
 
 from importlib import import_module
 

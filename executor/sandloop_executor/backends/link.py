@@ -32,7 +32,7 @@ class Launch:
 class Place:
     """What the guest finds around it."""
 
-    limits_held_by: Literal["cgroup", "watchdog", "nothing"] = "cgroup"
+    limits_held_by: Literal["cgroup", "watchdog", "pod", "nothing"] = "cgroup"
     work_dir: str = "/sandbox"
     scratch: str = "/tmp/.sandloop"
     disks: tuple[str, ...] = ("/sandbox", "/tmp", "/dev/shm")
@@ -105,6 +105,10 @@ class Link(ABC):
         with suppress(OSError):
             await self._writer.drain()
         await asyncio.sleep(0)  # A fast reader would otherwise keep the loop to itself.
+
+    async def raise_known_cause(self) -> None:
+        """For a guest that broke down: raise SandboxLostError or OutOfMemory, if that is why."""
+        return
 
     async def close(self) -> None:
         """Returns when nothing of the sandbox is left."""

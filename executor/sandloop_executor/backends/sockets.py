@@ -14,13 +14,22 @@ from ..guest.wire import CHUNK
 
 T = TypeVar("T")
 
-_private: weakref.WeakSet[socket.socket] = weakref.WeakSet()
+
+class _Descriptor(Protocol):
+    def fileno(self) -> int: ...
 
 
 class _Duplex(Protocol):
     def recv(self, size: int, /) -> bytes: ...
     def sendall(self, data: bytes, /) -> object: ...
     def shutdown(self, how: int, /) -> object: ...
+
+
+_private: weakref.WeakSet[_Descriptor] = weakref.WeakSet()
+
+
+def keep_from_children(stream: _Descriptor) -> None:
+    _private.add(stream)
 
 
 def private_pair() -> tuple[socket.socket, socket.socket]:

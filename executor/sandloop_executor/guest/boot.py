@@ -9,6 +9,9 @@ import sys
 def read(size: int) -> bytes:
     data = b""
     while len(data) < size:
+        # An engine may never close the stdin of a container whose owner died while it was starting.
+        if not select.select([0], [], [], 60)[0]:
+            sys.exit()
         data += os.read(0, size - len(data)) or sys.exit()
     return data
 
@@ -16,9 +19,6 @@ def read(size: int) -> bytes:
 def boot() -> None:
     if sys.hexversion < 0x03090000:
         sys.exit("its Python is " + sys.version.split()[0])
-    # An engine may never close the stdin of a container whose owner died while it was starting.
-    if not select.select([0], [], [], 60)[0]:
-        sys.exit()
     # Nothing in the work directory may stand in for a module that the guest imports.
     sys.path[:] = filter(None, sys.path)
     parcel = marshal.loads(read(int.from_bytes(read(4), "big")))

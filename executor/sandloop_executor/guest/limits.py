@@ -43,6 +43,10 @@ class _HeldLimits(Limits):
     def _has_too_many_tasks(self, stats: dict[int, list[bytes]]) -> bool:
         return sum(int(fields[17]) for fields in stats.values()) > self._tasks - _GUEST_TASKS
 
+    def _hold_tasks(self) -> None:
+        with suppress(ValueError):  # The caller's own limit is lower still.
+            resource.setrlimit(resource.RLIMIT_NPROC, (self._tasks, self._tasks))
+
     def full_disks(self) -> set[str]:
         return {disk for disk in self._disks if not os.statvfs(disk).f_bavail}
 
@@ -65,14 +69,24 @@ class CgroupLimits(_HeldLimits):
         return "processes" if self._has_too_many_tasks(_block_stats()) else None
 
 
+class PodLimits(CgroupLimits):
+    """A pod cannot ask for a limit on processes, so that is put on its user, who has no others."""
+
+    def __init__(self, settings: Message) -> None:
+        super().__init__(settings)
+        self._hold_tasks()
+
+    def passed(self) -> str | None:
+        return super().passed() or self.exceeded()
+
+
 class WatchedLimits(_HeldLimits):
     """The supervisor measures the blocks' processes each time it is asked."""
 
     def __init__(self, settings: Message) -> None:
         super().__init__(settings)
         self._memory: int = settings["memory"]
-        with suppress(ValueError):  # The caller's own limit is lower still.
-            resource.setrlimit(resource.RLIMIT_NPROC, (self._tasks, self._tasks))
+        self._hold_tasks()
 
     def passed(self) -> str | None:
         return self.exceeded()
@@ -90,9 +104,8 @@ class WatchedLimits(_HeldLimits):
 
 
 def limits_for(settings: Message) -> Limits:
-    if settings["held_by"] == "cgroup":
-        return CgroupLimits(settings)
-    return WatchedLimits(settings) if settings["held_by"] == "watchdog" else Limits()
+    held = {"cgroup": CgroupLimits, "pod": PodLimits, "watchdog": WatchedLimits}
+    return held[settings["held_by"]](settings) if settings["held_by"] in held else Limits()
 
 
 class _Counter:

@@ -18,6 +18,9 @@ from contextlib import suppress
 LINUX = sys.platform == "linux"
 libc = ctypes.CDLL(None)
 
+outsiders: set[int] = set()
+"""Processes in other sessions that are the backend's, and no block's."""
+
 _OOM_SCORE = "/proc/self/oom_score_adj"
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
@@ -99,7 +102,7 @@ def from_blocks() -> set[int]:
             with suppress(ProcessLookupError, PermissionError):
                 if os.getsid(pid) != own_session and (own_pid == 1 or _descends(pid, own_pid)):
                     found.add(pid)
-    return found
+    return found - outsiders
 
 
 def end_blocks(spared: Collection[int] = ()) -> None:

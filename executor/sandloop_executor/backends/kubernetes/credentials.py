@@ -1,0 +1,74 @@
+"""Finding the cluster as kubectl does: KUBECONFIG, ~/.kube/config, or this pod's service account."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+from lightkube import KubeConfig
+from lightkube.config.client_adapter import ConnectionParams
+from lightkube.config.models import NameValue, UserExec
+from lightkube.core.exceptions import ConfigError
+
+from ...errors import ConfigurationError
+
+Source = tuple[tuple[Path, int], ...]
+"""The kubeconfig files that exist, each with the time of its last change."""
+
+_SECTIONS = ("clusters", "contexts", "users")
+_PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_REMEDY = "Set KUBECONFIG to a file with which `kubectl get pods` works."
+
+
+def source() -> Source:
+    named = os.environ.get("KUBECONFIG")
+    paths = [Path(it).expanduser() for it in (named or "~/.kube/config").split(os.pathsep) if it]
+    found = tuple((path, path.stat().st_mtime_ns) for path in paths if os.path.isfile(path))
+    if not found and (named or "KUBERNETES_SERVICE_HOST" not in os.environ):
+        raise ConfigurationError(
+            f"No cluster is configured: there is no {' or '.join(map(str, paths))}. {_REMEDY}"
+        )
+    return found
+
+
+def load(files: Source) -> tuple[dict[str, Any], str]:
+    """The arguments of an HTTP client that renews its token when refused, and the namespace."""
+    try:
+        configs = _merged([it for it, _ in files]) if files else KubeConfig.from_service_account()
+        config = configs.get()
+        assert config
+        if config.user and config.user.exec:
+            _announce_version(config.user.exec)
+        arguments = ConnectionParams().httpx_params(config)
+    except yaml.YAMLError:  # Its message quotes the file, tokens and all.
+        reason = "it is not valid YAML"
+    except (ConfigError, OSError, ValueError, AssertionError) as error:
+        reason = str(error)
+    except (LookupError, TypeError, AttributeError):
+        reason = "a cluster, a context or a user is missing or misshapen"
+    else:
+        return {name: arguments[name] for name in ("base_url", "verify", "auth")}, config.namespace
+    where = " and ".join(str(path) for path, _ in files) or "this pod's service account"
+    raise ConfigurationError(f"The credentials in {where} cannot be used: {reason}. {_REMEDY}")
+
+
+def _merged(paths: list[Path]) -> KubeConfig:
+    """The first file to define a name wins."""
+    merged: dict[str, Any] = {section: [] for section in _SECTIONS}
+    for path in reversed(paths):
+        config = yaml.safe_load(path.read_bytes()) or {}
+        merged["current-context"] = config.get("current-context") or merged.get("current-context")
+        for section in _SECTIONS:
+            for entry in config.get(section) or ():
+                fields = entry[section.removesuffix("s")]
+                fields |= {it: str(path.absolute().parent / fields[it]) for it in _PATHS if it in fields}
+                merged[section].append(entry)
+    return KubeConfig.from_dict(merged)
+
+
+def _announce_version(plugin: UserExec) -> None:
+    """lightkube runs only plug-ins of the beta version, whose answers are those of version 1."""
+    request = {"apiVersion": plugin.apiVersion, "kind": "ExecCredential", "spec": {}}
+    plugin.env = [*(plugin.env or ()), NameValue("KUBERNETES_EXEC_INFO", json.dumps(request))]
+    plugin.apiVersion = "client.authentication.k8s.io/v1beta1"
