@@ -43,6 +43,11 @@ def main() -> None:
 
 class Supervisor:
     def __init__(self, loop: Loop, from_host: int, to_host: int) -> None:
+        self._pod = None
+        if variable := os.environ.pop("SANDLOOP_POD", None):
+            from .pod import Pod
+
+            self._pod = Pod(loop, variable)
         self._loop = loop
         self._frames = wire.FrameReader()
         self._host = Stream(loop, to_host)
@@ -73,6 +78,8 @@ class Supervisor:
         if not data:
             self.clean_up()
             os._exit(0)
+        if self._pod:
+            self._pod.hear_owner()
         self._frames.feed(data)
         while frame := self._frames.pop():
             kind, channel, payload = frame
@@ -96,7 +103,7 @@ class Supervisor:
         elif op == "collect":
             self._files.name(request["path"])
             self._send_changes()
-        else:
+        elif op != "alive":
             self._files.apply(request)
 
     def _start(self, settings: Message) -> None:
@@ -104,7 +111,7 @@ class Supervisor:
         self._limits = limits_for(settings)
         self._resource_limits = processes.resource_limits()
         self._files = Files(os.getcwd(), self._send)
-        direct = settings["direct"]
+        direct = settings["direct"] if not self._pod or self._pod.has_loopback else None
         self._relay = None if direct is None else Relay(self._loop, self._send, direct)
 
         def load_warm() -> None:
@@ -264,6 +271,8 @@ class Supervisor:
         """A guest that quits is replaced. One that limped on would fail every later block."""
         if processes.resource_limits() != self._resource_limits:
             sys.exit("A block lowered the guest's own limits.")
+        if self._pod and self._pod.is_harmed():
+            sys.exit("A block harmed the pod's doorman.")
         if not os.access(self._environment.scratch, os.W_OK):
             sys.exit("A block removed the guest's own files.")
         if not os.access(self._settings["work_dir"], os.R_OK | os.W_OK | os.X_OK):
