@@ -96,8 +96,8 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
         loop.call_soon_threadsafe(start)
         caller.serve()
     except BaseException:
-        loop.call_soon_threadsafe(cancel)
         try:
+            loop.call_soon_threadsafe(cancel)
             caller.serve()
         except BaseException:
             loop.call_soon_threadsafe(caller.leave)
@@ -106,6 +106,14 @@ def block_on(coroutine: Coroutine[Any, Any, T]) -> T:
             tasks[0].result()
         raise
     return tasks[0].result()
+
+
+async def on_background_loop(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Await, from any loop, work on something that lives on the bridge's."""
+    loop = background_loop()
+    if asyncio.get_running_loop() is loop:
+        return await coroutine
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, loop))
 
 
 async def call_back(function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
