@@ -103,7 +103,7 @@ def test_same_as_plain_python(native, script, start):
     compare(native, script, start)
 
 
-@each([*PLAIN_PYTHON, *corpus.read("libraries")], ["bare"])
+@each([*corpus.read("processes"), *corpus.read("libraries")], ["bare"])
 def test_same_as_plain_python_in_the_default_image(docker, script, start):
     compare(docker, script, start)
 
