@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sandloop_executor.backends import cgroups, engine
@@ -125,7 +125,10 @@ async def _hosted_model(choice: HostedModel) -> Finding:
         raise StopReply
 
     try:
-        async with asyncio.timeout(_MODEL_TIME), open_model(choice) as client:
+        async with (
+            asyncio.timeout(_MODEL_TIME),
+            open_model(replace(choice, fallbacks=())) as client,
+        ):
             await client.create([{"role": "user", "content": "Say OK."}], on_text=heard_enough)
     except SandloopError as error:
         return Finding("model", "broken", str(error))

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from pydantic import SecretStr
 
 from sandloop_executor.errors import ConfigurationError
 
-from .config_list import Entry, load_entries
+from .config_list import read_list
 from .endpoint import Endpoint, default_url
+from .entry import PROVIDERS, Entry
 
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -36,6 +38,8 @@ class HostedModel:
     model: str
     endpoint: Endpoint
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    fallbacks: "tuple[ModelChoice, ...]" = ()
+    """Asked in order when this one fails."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,7 @@ class LocalModel:
 
     model: str
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    fallbacks: "tuple[ModelChoice, ...]" = ()
 
 
 ModelChoice = HostedModel | LocalModel
@@ -55,24 +60,32 @@ def choose_model(
     """Settle on a model, without starting anything or touching the network.
 
     Args:
-        model: A model's name, `local`, or `local:ORG/NAME`. It picks the entry of a list.
-        base_url: The server. It replaces an entry's, and turns off `OAI_CONFIG_LIST`.
+        model: A model's name, `local`, or `local:ORG/NAME`. It picks among the entries of a list.
+        base_url: The server. It replaces an entry's, and turns off `OAI_CONFIG_LIST` and fallback.
         config: A path or JSON text in `OAI_CONFIG_LIST` form.
 
     Raises:
         ConfigurationError: No model is named anywhere, or what is given cannot be used.
     """
     if model and is_local(model):
-        entry = Entry(model=model)
+        entries = [Entry(model=model)]
     elif config:
-        entry = _pick(model, *load_entries(config, "--config"))
+        entries = _pick(model, config, "--config")
     elif not base_url and (listed := os.environ.get("OAI_CONFIG_LIST")):
-        entry = _pick(model, *load_entries(listed, "OAI_CONFIG_LIST"))
+        entries = _pick(model, listed, "OAI_CONFIG_LIST")
     elif named := model or os.environ.get("OPENAI_MODEL"):
-        entry = Entry(model=named)
+        entries = [Entry(model=named)]
     else:
         raise NoModelError(_NO_MODEL)
+    fallbacks = []
+    for entry in [] if base_url else entries[1:]:
+        with suppress(ConfigurationError):  # A shared list has models that one has no key for.
+            fallbacks.append(choice_of(entry))
+    return replace(choice_of(entries[0], base_url), fallbacks=tuple(fallbacks))
 
+
+def choice_of(entry: Entry, base_url: str | None = None) -> ModelChoice:
+    """Raises ConfigurationError if the entry does not say enough to reach its model."""
     if is_local(entry.model):
         return _local(entry, base_url)
     if entry.api_type == "azure":
@@ -84,10 +97,11 @@ def is_local(model: str) -> bool:
     return model.partition(":")[0] == "local"
 
 
-def _pick(model: str | None, entries: list[Entry], source: str) -> Entry:
-    for entry in entries:
-        if not model or entry.model == model:
-            return entry
+def _pick(model: str | None, config: str | Path, origin: str) -> list[Entry]:
+    items, source = read_list(config, origin)
+    entries = [Entry.of(item, f"Entry {n} of {source}") for n, item in enumerate(items, 1)]
+    if picked := [entry for entry in entries if not model or entry.model == model]:
+        return picked
     present = ", ".join(dict.fromkeys(entry.model for entry in entries))
     raise ConfigurationError(
         f"{source} has no entry for the model {model!r}. Add one, or choose from: {present}."
@@ -113,13 +127,13 @@ def _azure(entry: Entry, base_url: str | None) -> HostedModel:
     url = base_url or _reveal(entry.base_url) or os.environ.get("AZURE_OPENAI_ENDPOINT")
     key = _reveal(entry.api_key) or os.environ.get("AZURE_OPENAI_API_KEY")
     version = entry.api_version or os.environ.get("OPENAI_API_VERSION")
-    if not (url and key and version):
+    if not (url and (key or entry.azure_ad_token_provider) and version):
         raise ConfigurationError(
             f"The Azure entry for {entry.model!r} needs `base_url`, `api_key` and `api_version` "
             "(or AZURE_OPENAI_ENDPOINT, AZURE_OPENAI_API_KEY and OPENAI_API_VERSION)."
         )
     options = entry.client_options() | {"api_version": version}
-    return HostedModel(entry.azure_deployment or entry.model, Endpoint(url, key), options)
+    return HostedModel(entry.azure_deployment or entry.model, Endpoint(url, key or ""), options)
 
 
 def _compatible(entry: Entry, base_url: str | None) -> HostedModel:
@@ -128,10 +142,17 @@ def _compatible(entry: Entry, base_url: str | None) -> HostedModel:
             f"The entry for {entry.model!r} has `api_version` or `azure_deployment`, which only "
             'Azure takes. Add "api_type": "azure", or remove them.'
         )
-    url = base_url or _reveal(entry.base_url) or default_url()
+    usual, variable = PROVIDERS.get(entry.api_type) or (default_url(), "OPENAI_API_KEY")
+    url = base_url or _reveal(entry.base_url) or usual
+    if (
+        entry.api_type == "ollama"
+    ):  # Its own API is at the root, and so is the URL that people give.
+        url = f"{url.rstrip('/').removesuffix('/v1')}/v1"
     # A list is often someone else's file, so a URL that only the list names gets only its key.
-    trusted = base_url or url.rstrip("/") == default_url().rstrip("/")
-    key = _reveal(entry.api_key) or (os.environ.get("OPENAI_API_KEY", "") if trusted else "")
+    trusted = base_url or url.rstrip("/") == usual.rstrip("/")
+    key = _reveal(entry.api_key) or (os.environ.get(variable, "") if trusted else "")
+    if entry.api_type in PROVIDERS and variable and url == usual and not key:
+        raise ConfigurationError(f"The entry for {entry.model!r} needs `api_key`, or {variable}.")
     return HostedModel(entry.model, Endpoint(url, key), entry.client_options())
 
 

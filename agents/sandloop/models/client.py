@@ -2,125 +2,200 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self, TypedDict
 
+from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.options import count, positive
+
+from ..cancellation import CancellationToken, cancellable
+from . import lenient_json, prompted
+from .connections import Connections
+from .dialect import Dialect, Refused
 from .endpoint import Endpoint, default_url
+from .messages import AnyMessage
+from .metering import Metered
+from .parameters import PARAMETERS, not_known
 from .prices import priced
-from .protocol import ChatMessage, CreateResult, StopReply
-from .reply import Reply
-
-if TYPE_CHECKING:
-    from .connection import Connection
+from .protocol import CreateResult, JsonOutput, StopReply, ToolSchema
+from .question import Question, Tool, function_of
+from .reply import OnText, Reply
 
 
-class OpenAIChatCompletionClient:
-    """A `ModelClient` on the `openai` SDK. It belongs to the event loop that first uses it.
+class ClientOptions(TypedDict, total=False):
+    """The client's options, beside request parameters. docs/models.md gives their meanings."""
 
-    Args:
-        model: The model's name; on Azure, the deployment's.
-        base_url: By default `OPENAI_BASE_URL`, or else OpenAI.
-        api_key: By default `OPENAI_API_KEY`, or `AZURE_OPENAI_API_KEY` on Azure. "" sends none.
-        api_version: Selects Azure OpenAI, where `base_url` is the resource's endpoint.
-        timeout: Seconds that the server may stay silent.
-        max_retries: Further attempts after a failure to connect, a rate limit or a server error.
-        default_headers: Sent with every request.
-        price: US dollars for 1,000 tokens of prompt and of reply. By default, the list price.
-        context_window: In tokens. Without it, the limit is learnt from the server's answers.
-        parameters: Sent in every request, such as `max_tokens`. No others are made up.
+    base_url: str | None
+    api_key: str | None
+    api_version: str | None
+    azure_ad_token_provider: Callable[[], Any] | None
+    organization: str | None
+    project: str | None
+    default_headers: Mapping[str, str] | None
+    timeout: float
+    max_retries: int
+    responses_api: bool
+    model_info: Mapping[str, Any] | None
+    price: tuple[float, float] | None
+    context_window: int | None
+    extra_body: Mapping[str, Any] | None
+
+
+class OpenAIChatCompletionClient(Metered):
+    """A `ModelClient` on the `openai` SDK. It works on any event loop, and need not be closed.
+
+    `options` are `ClientOptions`, and request parameters such as `max_tokens`. Only those that are
+    given are sent. What the server lacks (tools, JSON mode, free order of roles) is learnt from its
+    first refusal, and made up for.
 
     Raises:
-        ConfigurationError: The URL or the key is malformed, or OpenAI was given no key.
+        ConfigurationError: An option is unknown, the URL or the key is malformed, or OpenAI was
+            given no key.
     """
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        api_version: str | None = None,
-        timeout: float = 600,
-        max_retries: int = 2,
-        default_headers: Mapping[str, str] | None = None,
-        price: tuple[float, float] | None = None,
-        context_window: int | None = None,
-        **parameters: Any,
-    ) -> None:
-        if api_key is None:
-            variable = "AZURE_OPENAI_API_KEY" if api_version else "OPENAI_API_KEY"
-            api_key = os.environ.get(variable, "")
+    def __init__(self, model: str, **options: Any) -> None:
+        super().__init__()
         self.model = model
-        self.context_window = context_window
-        self._price = price
-        self.endpoint = Endpoint(base_url or default_url(), api_key, default_headers)
-        self._api_version = api_version
-        self._timeout = timeout
-        self._max_retries = max_retries
-        self._parameters = parameters
-        self._connecting: asyncio.Future[Connection] | None = None
+        self._options = options = {
+            name: value for name, value in options.items() if value is not None
+        }
+        for name in options.keys() - ClientOptions.__annotations__.keys() - PARAMETERS:
+            raise ConfigurationError(not_known(name, "option", ClientOptions.__annotations__) + ".")
+        is_azure = "api_version" in options
+        self.endpoint = _endpoint(options, is_azure)
+        self.context_window: int | None = options.get("context_window")
+        self.model_info: dict[str, Any] = _ABLE | dict(options.get("model_info", {}))
+        self._price = options.get("price")
+        self._parameters = {name: it for name, it in options.items() if name in PARAMETERS}
+        self._parameters |= options.get("extra_body", {})
+        self._dialect = _dialect(self.model_info, is_azure or self.endpoint.is_openai)._replace(
+            responses_api=options.get("responses_api", False)
+        )
+        self._connections = Connections(
+            endpoint=self.endpoint,
+            api_version=options.get("api_version"),
+            token_provider=options.get("azure_ad_token_provider"),
+            timeout=positive("timeout", options.get("timeout", 600)),
+            max_retries=count("max_retries", options.get("max_retries", 2), least=0),
+        )
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.model} at {self.endpoint}>"
 
     async def __aenter__(self) -> Self:
         """Start loading the SDK, so that the first `create` need not wait for it."""
-        self._connection()
+        self._connections.prepare()
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
         await self.close()
 
+    def with_options(self, **options: Any) -> Self:
+        """A client of the same model, with these options over this one's."""
+        return type(self)(self.model, **self._options | options)
+
     async def create(
         self,
-        messages: Sequence[ChatMessage],
+        messages: Iterable[AnyMessage],
         *,
-        on_text: Callable[[str], None] | None = None,
+        on_text: OnText | None = None,
         temperature: float | None = None,
+        tools: Iterable[ToolSchema | Tool] = (),
+        json_output: JsonOutput = None,
+        tool_choice: str | Tool | None = None,
+        extra_create_args: Mapping[str, Any] | None = None,
+        cancellation_token: CancellationToken | None = None,
     ) -> CreateResult:
-        """Stream the next reply, as `ModelClient.create` describes."""
-        connection = await asyncio.shield(self._connection())
-        request = {**self._parameters, "model": self.model, "messages": _encodable(messages)}
-        wishes: dict[str, Any] = {"stream_options": {"include_usage": True}}
-        if temperature is not None:
-            wishes["temperature"] = temperature
-        reply = Reply(messages, on_text)
+        """Get the next reply, as `ModelClient.create` describes.
+
+        `tool_choice` is "auto", "required", "none" or a tool. `extra_create_args` are request
+        parameters for this call alone.
+        """
+        parameters = self._parameters | dict(extra_create_args or {})
+        if isinstance(tool_choice, str):
+            parameters["tool_choice"] = tool_choice
+        elif tool_choice:
+            chosen = {"name": function_of(tool_choice)["name"]}
+            parameters["tool_choice"] = {"type": "function", "function": chosen}
+        question = Question.of(messages, parameters, temperature, tools, json_output)
+        result = await cancellable(self._answer(question, on_text), cancellation_token)
+        content = result.content
+        if question.json_format and not result.tool_calls:
+            content = lenient_json.as_json(content, finished=result.finish_reason != "length")
+        usage = await priced(result.usage, self.model, self._price)
+        settled = {"content": content, "usage": usage, "model": result.model or self.model}
+        return self._count(result.model_copy(update=settled))
+
+    async def create_stream(
+        self, messages: Iterable[AnyMessage], **options: Any
+    ) -> AsyncIterator[str | CreateResult]:
+        """The pieces of the reply's text, and then its result. Takes the options of `create`."""
+        pieces: asyncio.Queue[str | None] = asyncio.Queue()
+        creating = asyncio.create_task(self.create(messages, on_text=pieces.put_nowait, **options))
+        creating.add_done_callback(lambda _: pieces.put_nowait(None))
         try:
-            finish_reason = await connection.stream(request, wishes, reply)
-            reply.flush()
-        except StopReply:
-            finish_reason = "stop"
-        result = reply.result(finish_reason)
-        # The price list takes a while to load, and to search.
-        usage = await asyncio.to_thread(priced, result.usage, self.model, self._price)
-        return result.model_copy(update={"usage": usage})
+            while (piece := await pieces.get()) is not None:
+                yield piece
+            yield creating.result()
+        finally:
+            creating.cancel()
 
     async def close(self) -> None:
         """Release the connections. A later `create` opens new ones."""
-        connecting, self._connecting = self._connecting, None
-        # A connection that is still loading has no sockets, and is not worth the wait.
-        if connecting and connecting.done() and not connecting.exception():
-            await connecting.result().close()
+        await self._connections.close()
 
-    def _connection(self) -> "asyncio.Future[Connection]":
-        if self._connecting is None:
-            self._connecting = asyncio.get_running_loop().run_in_executor(None, self._connect)
-        return self._connecting
+    async def _answer(self, question: Question, on_text: OnText | None) -> CreateResult:
+        """Ask, and ask again in other words for as long as the server's refusals suggest any."""
+        dialect = self._dialect
+        while True:
+            ask = partial(self._ask, dialect)
+            try:
+                if dialect.tools:
+                    result = await ask(question, on_text)
+                else:
+                    result = await prompted.answer(question, on_text, ask)
+            except Refused as refusal:
+                if (better := dialect.after(refusal, question)) is None:
+                    raise refusal.error from None
+                dialect = better
+            else:
+                self._dialect = dialect
+                return result
 
-    def _connect(self) -> "Connection":
-        from .connection import Connection
+    async def _ask(
+        self, dialect: Dialect, question: Question, on_text: OnText | None
+    ) -> CreateResult:
+        connection = await self._connections.get()
+        body = dialect.body(self.model, question)
+        reply = Reply(body["messages"], on_text)
+        with suppress(StopReply):
+            await connection.send(body, reply, as_response=dialect.responses_api)
+            reply.flush()
+        return reply.result(reply.finish_reason or "stop")
 
-        return Connection(
-            self.endpoint,
-            api_version=self._api_version,
-            timeout=self._timeout,
-            max_retries=self._max_retries,
-        )
+
+_ABLE = {"family": "unknown"} | dict.fromkeys(
+    ("vision", "function_calling", "json_output", "structured_output"), True
+)
 
 
-def _encodable(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
-    # Undecodable file names and arguments reach Python as lone surrogates, which UTF-8 refuses.
-    return [
-        {**message, "content": message["content"].encode(errors="replace").decode()}
-        for message in messages
-    ]
+def _dialect(info: Mapping[str, Any], is_openai: bool) -> Dialect:
+    dialect = Dialect(is_openai, tools=info["function_calling"], vision=info["vision"])
+    if info["structured_output"]:
+        return dialect
+    return dialect._replace(json_mode="json_object" if info["json_output"] else None)
+
+
+def _endpoint(options: Mapping[str, Any], is_azure: bool) -> Endpoint:
+    if "azure_ad_token_provider" in options and not is_azure:
+        raise ConfigurationError("`azure_ad_token_provider` is for Azure. Give `api_version` too.")
+    key = os.environ.get("AZURE_OPENAI_API_KEY" if is_azure else "OPENAI_API_KEY", "")
+    named = {"OpenAI-Organization": "organization", "OpenAI-Project": "project"}
+    headers = {header: options[name] for header, name in named.items() if name in options}
+    return Endpoint(
+        options.get("base_url") or default_url(),
+        options.get("api_key", key),
+        headers | dict(options.get("default_headers", {})),
+    )

@@ -1,81 +1,70 @@
-"""Reading model entries in AutoGen's `OAI_CONFIG_LIST` form."""
+"""Reading lists of models in AutoGen's `OAI_CONFIG_LIST` form."""
 
 import json
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import (
-    AliasChoices,
-    BaseModel,
-    Field,
-    NonNegativeFloat,
-    SecretStr,
-    ValidationError,
-    field_validator,
-)
+from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 
-
-class Parameters(BaseModel, frozen=True):
-    """The keys of an entry that go into each request."""
-
-    temperature: float | None = None
-    top_p: float | None = None
-    max_tokens: int | None = None
-    max_completion_tokens: int | None = None
-    frequency_penalty: float | None = None
-    presence_penalty: float | None = None
-    seed: int | None = None
-    stop: str | list[str] | None = None
-    logit_bias: dict[str, float] | None = None
-    reasoning_effort: str | None = None
-    verbosity: str | None = None
-    service_tier: str | None = None
-    user: str | None = None
+_LONGEST = 2**20
+_SAFE_TO_SHOW = ("model", "tags", "api_type", "api_version", "model_client_cls")
 
 
-class Entry(Parameters, frozen=True, extra="forbid"):
-    """One model of a list. An unknown key is refused: ignoring it could misdirect a request."""
+def config_list_from_json(
+    env_or_file: str | os.PathLike[str],
+    file_location: str | os.PathLike[str] | None = "",
+    filter_dict: Mapping[str, Any] | None = None,
+) -> list[dict[str, Any]]:
+    """The entries that match `filter_dict`, as `filter_config` decides.
 
-    model: str = Field(min_length=1)
-    base_url: SecretStr | None = Field(
-        default=None, validation_alias=AliasChoices("base_url", "api_base", "azure_endpoint")
+    `env_or_file` is a variable that holds a path or JSON text, a file in `file_location`, or
+    JSON text itself.
+
+    Raises:
+        ConfigurationError: The list is missing or malformed, or none of its entries matches.
+    """
+    name = os.fspath(env_or_file)
+    if not _is_json(name) and (value := os.environ.get(name)):
+        entries, source = read_list(value, f"The variable {name}")
+    else:
+        given = name if _is_json(name) else Path(file_location or "", name)
+        entries, source = read_list(given, "`env_or_file`")
+    if matching := filter_config(entries, filter_dict):
+        return matching
+    shown = {key: it if key in _SAFE_TO_SHOW else ... for key, it in (filter_dict or {}).items()}
+    present = ", ".join(dict.fromkeys(map(_in_brief, entries)))
+    raise ConfigurationError(
+        f"{source} has no entry that matches the filter {shown}. It has: {present}."
     )
-    api_key: SecretStr | None = None
-    api_type: Literal["openai", "open_ai", "azure"] = "openai"
-    api_version: str | None = None
-    azure_deployment: str | None = None
-    timeout: float | None = Field(
-        default=None, gt=0, validation_alias=AliasChoices("timeout", "request_timeout")
-    )
-    max_retries: int | None = Field(default=None, ge=0)
-    default_headers: dict[str, str] | None = Field(default=None, repr=False)
-    extra_body: dict[str, Any] = Field(default={}, repr=False)
-    tags: list[str] = []
-    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
-    context_window: int | None = Field(default=None, ge=2048)
-
-    @field_validator("extra_body")
-    @classmethod
-    def _holds_only_parameters(cls, body: dict[str, Any]) -> dict[str, Any]:
-        reserved = (cls.model_fields.keys() - Parameters.model_fields) | {"messages", "stream"}
-        if clashes := sorted(body.keys() & reserved):
-            raise ValueError(f"it cannot set {', '.join(clashes)}")
-        return body
-
-    def client_options(self) -> dict[str, Any]:
-        """The client's keyword arguments, other than its address and key."""
-        names = {*Parameters.model_fields, "timeout", "max_retries", "default_headers"}
-        names |= {"price", "context_window"}
-        return self.extra_body | self.model_dump(include=names, exclude_none=True)
 
 
-def load_entries(config: str | Path, origin: str) -> tuple[list[Entry], str]:
-    """The entries in a file or in JSON text, and what to call that source in a message."""
+def filter_config(
+    config_list: Iterable[dict[str, Any]],
+    filter_dict: Mapping[str, Any] | None,
+    exclude: bool = False,
+) -> list[dict[str, Any]]:
+    """The entries that have an accepted value for every key, or with `exclude` the others.
+
+    A list such as `tags` needs only one of its items accepted. A missing key never matches.
+    """
+    if not filter_dict:
+        return list(config_list)
+
+    def matches(entry: Mapping[str, Any]) -> bool:
+        return all(
+            key in entry and any(it in _listed(accepted) for it in _listed(entry[key]))
+            for key, accepted in filter_dict.items()
+        )
+
+    return [entry for entry in config_list if matches(entry) != exclude]
+
+
+def read_list(config: str | Path, origin: str) -> tuple[list[dict[str, Any]], str]:
+    """The entries in a file or in JSON text, unchecked, and what to call that source."""
     text = str(config).lstrip("\ufeff \t\r\n")
-    if isinstance(config, Path) or not text.startswith(("[", "{")) or os.path.isfile(text):
+    if isinstance(config, Path) or not _is_json(text) or os.path.isfile(text):
         text, origin = _read(config, origin), str(config)
     try:
         items = json.loads(text)
@@ -83,17 +72,32 @@ def load_entries(config: str | Path, origin: str) -> tuple[list[Entry], str]:
         raise ConfigurationError(
             f"{origin} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
         ) from None
+    except (RecursionError, ValueError):
+        items = None
     items = [items] if isinstance(items, dict) else items
     if not (items and isinstance(items, list) and all(isinstance(item, dict) for item in items)):
         raise ConfigurationError(
             f'{origin} must be a list of entries, such as [{{"model": "...", "api_key": "..."}}].'
         )
-    return [_parse(item, f"Entry {n} of {origin}") for n, item in enumerate(items, 1)], origin
+    return items, origin
+
+
+def _is_json(text: str) -> bool:
+    return text.lstrip("\ufeff \t\r\n").startswith(("[", "{"))
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+
+
+def _in_brief(entry: Mapping[str, Any]) -> str:
+    return f"{entry.get('model')}" + (f" (tags {entry['tags']})" if entry.get("tags") else "")
 
 
 def _read(path: str | Path, origin: str) -> str:
     try:
-        return Path(os.path.expanduser(path)).read_text(encoding="utf-8-sig")
+        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
+            text = file.read(_LONGEST + 1)
     except UnicodeDecodeError:
         raise ConfigurationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
@@ -104,18 +108,8 @@ def _read(path: str | Path, origin: str) -> str:
             f"{origin} names {named} that cannot be read ({error.strerror}). "
             "Give the path of a JSON file, or the JSON itself."
         ) from None
-
-
-def _parse(item: dict[str, Any], where: str) -> Entry:
-    try:
-        return Entry.model_validate({k: v for k, v in item.items() if v is not None})
-    except ValidationError as error:
-        # Pydantic's own text quotes the input, key and all.
-        problems = [
-            f"`{problem['loc'][0]}` is not a known key; remove it, or put it under `extra_body` "
-            "to send it with each request"
-            if problem["type"] == "extra_forbidden"
-            else f"`{problem['loc'][0]}`: {problem['msg']}"
-            for problem in error.errors()
-        ]
-        raise ConfigurationError(f"{where}: {'. '.join(problems)}.") from None
+    if "\0" in text:
+        raise ConfigurationError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    if len(text) > _LONGEST:
+        raise ConfigurationError(f"{path} is over 1 MiB, too large for a list of models.")
+    return text

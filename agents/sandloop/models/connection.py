@@ -1,21 +1,30 @@
-"""Requests through the `openai` SDK. Importing this is slow, so the client does it in a thread."""
+"""Requests through the `openai` SDK. Importing this is slow, so the client does it in a thread.
+
+The SDK does the authentication, the retries and the event stream. Bodies go in as bytes and come
+out as dicts: its typed layer takes longer than all the rest of a turn.
+"""
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import os
+import ssl
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from functools import cache, partial
 from typing import Any
+from urllib.parse import quote
 
 import httpx2
 import openai
-from openai.types.chat import ChatCompletionChunk, ChatCompletionMessageParam
+from pydantic_core import PydanticSerializationError, to_json
 
+from sandloop_executor.bridge import call_back
 from sandloop_executor.errors import ConfigurationError
 
-from . import failures
+from . import chat_api, failures, responses_api
+from .dialect import Body
 from .endpoint import Endpoint
-from .protocol import Usage
-from .reply import Reply
+from .reply import Delta, Reply
 
 _CONNECT_SECONDS = 10
 _HTTP_LOG = logging.getLogger("httpx2")
@@ -29,90 +38,133 @@ class Connection:
         endpoint: Endpoint,
         *,
         api_version: str | None,
+        token_provider: Callable[[], Any] | None,
         timeout: float,
         max_retries: int,
     ) -> None:
         self._endpoint = endpoint
-        self._refused: set[str] = set()
         # The SDK insists on a key, so where there is none it gets a dummy that it may not send.
         self._headers: dict[str, str | openai.Omit] = dict(endpoint.headers)
-        if not endpoint.api_key and "authorization" not in map(str.lower, endpoint.headers):
+        has_own = token_provider or "authorization" in map(str.lower, endpoint.headers)
+        if not endpoint.api_key and not has_own:
             self._headers["Authorization"] = openai.omit
         options: dict[str, Any] = {
-            "api_key": endpoint.api_key or "none",
+            "api_key": None if token_provider else endpoint.api_key or "none",
             "timeout": httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
             "max_retries": max_retries,
             "default_query": endpoint.query,
             "http_client": _http_client(endpoint),
         }
         url = endpoint.url_without_query
+        self._by_deployment = bool(api_version) and "/deployments/" not in url
+        if token_provider:
+            options["azure_ad_token_provider"] = partial(call_back, token_provider)
         self._sdk = (
             openai.AsyncAzureOpenAI(azure_endpoint=url, api_version=api_version, **options)
             if api_version
             else openai.AsyncOpenAI(base_url=url, **options)
         )
-        self._completions = self._sdk.chat.completions  # A lazy import, best paid for here.
 
-    async def stream(
-        self, request: Mapping[str, Any], wishes: Mapping[str, Any], reply: Reply
-    ) -> str:
-        """Send `request` and those `wishes` that the server accepts, and fill in `reply`.
+    async def send(self, body: Body, reply: Reply, *, as_response: bool) -> None:
+        """Send a chat completion request, or its equal for Responses, and fill in `reply`.
 
-        Returns the finish reason.
+        Raises:
+            Refused: The server answered with an error.
+            ModelError: It could not be reached, or did not finish.
         """
-        finish_reason = None
+        path, sent, read = "/chat/completions", body, chat_api.read
+        if as_response:
+            path, sent, read = "/responses", responses_api.translated(body), responses_api.read
+        elif self._by_deployment:
+            path = f"/deployments/{quote(body['model'], safe='')}{path}"
         try:
-            async with await self._open(request, wishes) as chunks:
-                async for chunk in chunks:
-                    finish_reason = _read_chunk(chunk, reply) or finish_reason
-        except openai.APIError as error:
+            async with await self._post(path, sent) as stream:
+                is_stream = "event-stream" in stream.response.headers.get("content-type", "")
+                async with aclosing(self._deltas(stream, is_stream, read)) as deltas:
+                    async for delta in deltas:
+                        reply.add(delta)
+        except openai.APIStatusError as error:
             # The SDK's error may quote the key, so it stays out of tracebacks.
-            raise failures.explain(error, self._endpoint, request) from None
-        except (json.JSONDecodeError, UnicodeDecodeError):
-            finish_reason = "error"
-        if finish_reason in (None, "error"):
-            if "event-stream" not in chunks.response.headers.get("content-type", ""):
-                raise failures.not_an_api(self._endpoint, "did not answer with a stream of events")
-            raise failures.broke_off(self._endpoint)
-        return str(finish_reason)
+            raise failures.refusal(error, self._endpoint, body) from None
+        except openai.APIError as error:
+            raise failures.explain(error, self._endpoint) from None
+        if reply.finish_reason in (None, "error"):
+            if is_stream:
+                raise failures.broke_off(self._endpoint)
+            raise failures.not_an_api(self._endpoint, "did not answer with a completion")
 
     async def close(self) -> None:
         await self._sdk.close()
 
-    async def _open(
-        self, request: Mapping[str, Any], wishes: Mapping[str, Any]
-    ) -> openai.AsyncStream[ChatCompletionChunk]:
-        while True:
-            wished = {name: value for name, value in wishes.items() if name not in self._refused}
-            body = {**request, **wished}
-            model: str = body.pop("model")
-            messages: list[ChatCompletionMessageParam] = body.pop("messages")
-            try:
-                with _redacted_log(self._endpoint):
-                    return await self._completions.create(
-                        model=model,
-                        messages=messages,
-                        stream=True,
-                        extra_body=body,
-                        extra_headers=self._headers,
-                    )
-            except openai.APIStatusError as error:
-                refused = failures.refused_parameter(error, wished)
-                if refused is None:
-                    raise
-                self._refused.add(refused)
+    async def _post(self, path: str, body: Body) -> openai.AsyncStream[object]:
+        with _redacted_log(self._endpoint):
+            return await self._sdk.post(
+                path,
+                content=_encoded(body),
+                options={"headers": self._headers, "security": {"bearer_auth": True}},
+                cast_to=object,
+                stream=True,
+                stream_cls=openai.AsyncStream[object],
+            )
+
+    async def _deltas(
+        self,
+        stream: openai.AsyncStream[Any],
+        is_stream: bool,
+        read: Callable[[Mapping[str, Any]], Delta],
+    ) -> AsyncGenerator[Delta, None]:
+        """They end early at anything malformed, which leaves the reply unfinished."""
+        try:
+            async for event in stream if is_stream else _whole(stream.response):
+                delta = read(event)
+                if delta.failure:
+                    raise failures.failed_midway(self._endpoint, delta.failure)
+                yield delta
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+            yield Delta(finish_reason="error")
+
+
+async def _whole(response: httpx2.Response) -> AsyncIterator[Any]:
+    try:
+        event = json.loads(await response.aread())
+    except httpx2.TimeoutException as error:
+        raise openai.APITimeoutError(response.request) from error
+    except httpx2.RequestError as error:
+        raise openai.APIConnectionError(request=response.request) from error
+    if event.get("error"):
+        raise openai.APIError("", response.request, body=event["error"])
+    yield event
+
+
+def _encoded(body: Body) -> bytes:
+    try:
+        return to_json(body)
+    except PydanticSerializationError:
+        pass
+    try:
+        # Undecodable file names and arguments reach Python as lone surrogates, which UTF-8 refuses.
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+    except (TypeError, ValueError) as error:
+        raise ConfigurationError(f"The request cannot be sent as JSON: {error}.") from None
 
 
 def _http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
-    # Naming a transport turns off the proxy variables: a proxy's loopback is not this machine's.
-    transport = httpx2.AsyncHTTPTransport() if endpoint.is_loopback else None
     try:
-        return openai.DefaultAsyncHttpxClient(transport=transport)
+        verify = _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        # Naming a transport turns off the proxy variables: a proxy's loopback is not this one.
+        transport = httpx2.AsyncHTTPTransport(verify) if endpoint.is_loopback else None
+        return openai.DefaultAsyncHttpxClient(transport=transport, verify=verify)
     except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
         raise ConfigurationError(
             f"The proxy or certificate settings cannot be used ({type(error).__name__}). "
             "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; a SOCKS proxy needs `socksio`."
         ) from None
+
+
+@cache
+def _trust(*settings: str | None) -> ssl.SSLContext:
+    """Certificates are slow to load, and each agent of a group has a client of its own."""
+    return httpx2.create_ssl_context()
 
 
 @contextmanager
@@ -128,22 +180,3 @@ def _redacted_log(endpoint: Endpoint) -> Iterator[None]:
         yield
     finally:
         _HTTP_LOG.removeFilter(redact)
-
-
-def _read_chunk(chunk: ChatCompletionChunk, reply: Reply) -> str | None:
-    """Add a chunk to the reply, and return its finish reason if it has one."""
-    # The SDK validates nothing, and compatible servers leave out fields that OpenAI always sends.
-    if usage := getattr(chunk, "usage", None):
-        reply.usage = Usage(
-            prompt_tokens=usage.prompt_tokens or 0, completion_tokens=usage.completion_tokens or 0
-        )
-    if not getattr(chunk, "choices", None):
-        return None
-    choice = chunk.choices[0]
-    if delta := choice.delta:
-        thought = getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None)
-        if thought and isinstance(thought, str):
-            reply.add_thought(thought)
-        if text := delta.content or delta.refusal:
-            reply.add_text(text)
-    return choice.finish_reason

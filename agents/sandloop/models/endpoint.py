@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+import weakref
 from collections.abc import Mapping
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -10,10 +11,21 @@ from sandloop_executor.errors import ConfigurationError
 
 OPENAI_URL = "https://api.openai.com/v1"
 
+_SHORTEST_REAL_KEY = 20
+"""Shorter ones are what people type for a local server that wants none."""
+_endpoints: "weakref.WeakSet[Endpoint]" = weakref.WeakSet()
+
 
 def default_url() -> str:
     """The server that the `OPENAI_*` variables describe."""
     return os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+
+
+def keys_in_use() -> set[str]:
+    """The API keys that this process holds, for keeping them out of a sandbox."""
+    from_variables = (os.environ.get(it, "") for it in ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"))
+    keys = {*from_variables, *(endpoint.api_key for endpoint in _endpoints.copy())}
+    return {key.strip() for key in keys if len(key) >= _SHORTEST_REAL_KEY}
 
 
 class Endpoint:
@@ -50,6 +62,7 @@ class Endpoint:
                 "OpenAI needs an API key. Set OPENAI_API_KEY, name another server with "
                 "--base-url, or use --model local, which needs no key."
             )
+        _endpoints.add(self)
 
     @property
     def is_openai(self) -> bool:

@@ -2,27 +2,35 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import openai
 
 from sandloop_executor.errors import ConfigurationError, SandloopError
 
+from .dialect import Body, Refused, blamed
 from .endpoint import Endpoint
-from .protocol import ModelError, PromptTooLongError
+from .protocol import ContentFilterError, ModelError, ModelTimeoutError, PromptTooLongError
 
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|(prompt|input) is too long", re.IGNORECASE)
+_MOST_TO_READ = 2000
 
 
-def explain(
-    error: openai.APIError, endpoint: Endpoint, request: Mapping[str, Any]
-) -> SandloopError:
-    """The error to raise in place of the SDK's."""
-    if isinstance(error, openai.APIStatusError):
-        return _explain_status(error, endpoint, request)
+def refusal(error: openai.APIStatusError, endpoint: Endpoint, request: Body) -> Exception:
+    """What to raise for an HTTP error: `Refused`, if another wording might be accepted."""
+    explained = _explain_status(error, endpoint, request)
+    # A chat template that objects to a history does so by failing, which some servers call a 500.
+    is_about_wording = error.status_code in (400, 404, 422, 500, 501)
+    if not is_about_wording or isinstance(explained, PromptTooLongError | ContentFilterError):
+        return explained
+    return Refused(explained, request, str(error.param or ""), _said(error)[:_MOST_TO_READ])
+
+
+def explain(error: openai.APIError, endpoint: Endpoint) -> SandloopError:
+    """The error to raise in place of the SDK's, where there is no HTTP status."""
     if isinstance(error, openai.APITimeoutError):
-        return ModelError(
+        return ModelTimeoutError(
             f"{endpoint} did not answer in time. "
             "Check that it can be reached, or raise `timeout` in the model's configuration."
         )
@@ -31,18 +39,12 @@ def explain(
             f"The connection to {endpoint} failed{_aside(_root_cause(error), endpoint)}. "
             "Check that the server is running and that the base URL is right."
         )
-    return ModelError(
-        f"{endpoint} failed in the middle of its reply{_aside(_said(error), endpoint)}. Try again."
-    )
+    return failed_midway(endpoint, _said(error))
 
 
-def refused_parameter(error: openai.APIStatusError, names: Collection[str]) -> str | None:
-    """The one of `names` that the server objects to, if it objects to one."""
-    if error.status_code not in (400, 422):
-        return None
-    # Only OpenAI fills in `param`; other servers name the parameter in their prose.
-    blame = error.param or _said(error)
-    return next((name for name in names if re.search(rf"\b{re.escape(name)}\b", blame)), None)
+def failed_midway(endpoint: Endpoint, said: str) -> ModelError:
+    kind = PromptTooLongError if _TOO_LONG.search(said) else ModelError
+    return kind(f"{endpoint} failed in the middle of its reply{_aside(said, endpoint)}. Try again.")
 
 
 def not_an_api(endpoint: Endpoint, symptom: str) -> ConfigurationError:
@@ -65,11 +67,16 @@ def _explain_status(
         problem = "refused the API key" if endpoint.api_key else "wants an API key"
         return ConfigurationError(
             f"{endpoint} {problem}{aside}. "
-            "Set a valid one in OPENAI_API_KEY, or as `api_key` in the model's configuration."
+            "Give a valid `api_key` in the model's configuration, or set OPENAI_API_KEY "
+            "(which goes only to OpenAI, OPENAI_BASE_URL or --base-url)."
         )
     if status == 402 or error.code == "insufficient_quota":
         return ModelError(
             f"The account at {endpoint} is out of credit{aside}. Add some, or use another model."
+        )
+    if error.code in ("content_filter", "content_policy_violation"):
+        return ContentFilterError(
+            f"The content filter at {endpoint} refused the prompt{aside}. Reword the request."
         )
     if status == 429:
         return ModelError(
@@ -92,7 +99,7 @@ def _explain_status(
             f"The conversation is too long for {request['model']!r}{aside}. "
             "Shorten it, or use a model with a larger context."
         )
-    if parameter := refused_parameter(error, request.keys() - {"model", "messages"}):
+    if parameter := blamed(request.keys() - {"model", "messages"}, str(error.param or ""), said):
         return ConfigurationError(
             f"{endpoint} refused the parameter `{parameter}`{aside}. "
             "Change it or remove it in the model's configuration."

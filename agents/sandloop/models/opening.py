@@ -1,13 +1,20 @@
 """From a choice of model to a client that is ready for use."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from typing import Any, cast
 
-from sandloop_executor.progress import OnProgress, ignore_progress
+from sandloop_executor.bridge import background_loop, on_background_loop
+from sandloop_executor.errors import SandloopError
+from sandloop_executor.progress import OnProgress, ignore_progress, log_progress
 
-from .choice import LocalModel, ModelChoice
+from .choice import HostedModel, LocalModel, ModelChoice
 from .client import OpenAIChatCompletionClient
-from .protocol import ModelClient
+from .fallback import Fallback
+from .protocol import ChatMessage, CreateResult, ModelClient
 
 
 @asynccontextmanager
@@ -20,14 +27,82 @@ async def open_model(
         ConfigurationError: The local model does not exist or cannot be run by Ollama.
         ModelError: Ollama or the model could not be fetched or started.
     """
-    if isinstance(choice, LocalModel):
-        from .local import open_local_model
+    async with AsyncExitStack() as stack:
+        if choice.fallbacks:
+            yield await _WithFallbacks(choice, stack, on_progress).opened()
+        elif isinstance(choice, LocalModel):
+            from .local import open_local_model
 
-        async with open_local_model(choice, on_progress) as client:
-            yield client
-        return
-    endpoint = choice.endpoint
-    async with OpenAIChatCompletionClient(
-        choice.model, base_url=endpoint.url, api_key=endpoint.api_key, **choice.options
-    ) as client:
-        yield client
+            yield await stack.enter_async_context(open_local_model(choice, on_progress))
+        else:
+            yield await stack.enter_async_context(client_for(choice))
+
+
+def client_for(choice: HostedModel) -> OpenAIChatCompletionClient:
+    return OpenAIChatCompletionClient(
+        choice.model,
+        base_url=choice.endpoint.url,
+        api_key=choice.endpoint.api_key,
+        **choice.options,
+    )
+
+
+async def lasting_client_for(choice: LocalModel) -> OpenAIChatCompletionClient:
+    """A client of a local server that all such clients share, and that ends with the process."""
+    client = await on_background_loop(_servers(background_loop()).client_of(choice.model))
+    return client.with_options(**choice.options)
+
+
+class _Servers:
+    def __init__(self) -> None:
+        self._never_closed = AsyncExitStack()
+        self._clients: dict[str, ModelClient] = {}
+        self._starting = asyncio.Lock()
+
+    async def client_of(self, repository: str) -> OpenAIChatCompletionClient:
+        async with self._starting:
+            if repository not in self._clients:
+                opening = open_model(LocalModel(repository), log_progress)
+                self._clients[repository] = await self._never_closed.enter_async_context(opening)
+        return cast(OpenAIChatCompletionClient, self._clients[repository])
+
+
+@cache
+def _servers(loop: asyncio.AbstractEventLoop) -> _Servers:
+    """By loop, since a forked child has a new one and must not lean on its parent's servers."""
+    return _Servers()
+
+
+class _WithFallbacks:
+    """Each model is opened when it is first needed."""
+
+    def __init__(self, choice: ModelChoice, stack: AsyncExitStack, on_progress: OnProgress) -> None:
+        self.model = choice.model
+        self.context_window: int | None = None
+        self._choices = [replace(choice, fallbacks=()), *choice.fallbacks]
+        self._fallback = Fallback([it.model for it in self._choices])
+        self._stack, self._on_progress = stack, on_progress
+        self._clients: dict[int, ModelClient] = {}
+        self._opening = asyncio.Lock()
+
+    async def opened(self) -> ModelClient:
+        with suppress(SandloopError):  # The first call tries again, and then the next model.
+            self.context_window = (await self._client(0)).context_window
+        return self
+
+    async def create(self, messages: Sequence[ChatMessage], **options: Any) -> CreateResult:
+        async def ask(place: int) -> CreateResult:
+            return await (await self._client(place)).create(messages, **options)
+
+        return await self._fallback.first_answer(ask)
+
+    async def close(self) -> None:
+        for client in self._clients.values():
+            await client.close()
+
+    async def _client(self, place: int) -> ModelClient:
+        async with self._opening:
+            if place not in self._clients:
+                opening = open_model(self._choices[place], self._on_progress)
+                self._clients[place] = await self._stack.enter_async_context(opening)
+        return self._clients[place]

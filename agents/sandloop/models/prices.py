@@ -1,23 +1,42 @@
 """What a reply cost."""
 
+import asyncio
+from typing import TYPE_CHECKING
+
 from .protocol import Usage
 
+if TYPE_CHECKING:
+    import genai_prices
+    from genai_prices.types import PriceCalculation
 
-def priced(usage: Usage, model: str, price: tuple[float, float] | None) -> Usage:
+_listings: "dict[str, PriceCalculation | None]" = {}
+
+
+async def priced(usage: Usage, model: str, price: tuple[float, float] | None) -> Usage:
     """`usage` with its cost: at `price` for 1,000 tokens, or else at the model's list price."""
-    if price is None:
-        return usage.model_copy(update={"cost": _list_price(usage, model)})
-    cost = (usage.prompt_tokens * price[0] + usage.completion_tokens * price[1]) / 1000
-    return usage.model_copy(update={"cost": cost})
+    if price is not None:
+        cost = (usage.prompt_tokens * price[0] + usage.completion_tokens * price[1]) / 1000
+        return usage.model_copy(update={"cost": cost})
+    if model not in _listings:  # The list takes a while to load, and to search.
+        _listings[model] = await asyncio.to_thread(_listing, model)
+    if (listing := _listings[model]) is None:
+        return usage
+    total = listing.model.calc_price(_tokens(usage), listing.provider).total_price
+    return usage.model_copy(update={"cost": float(total)})
 
 
-def _list_price(usage: Usage, model: str) -> float | None:
+def _listing(model: str) -> "PriceCalculation | None":
     import genai_prices
 
-    tokens = genai_prices.Usage(
-        input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens
-    )
     try:
-        return float(genai_prices.calc_price(tokens, model).total_price)
+        return genai_prices.calc_price(_tokens(Usage()), model)
     except LookupError:
         return None
+
+
+def _tokens(usage: Usage) -> "genai_prices.Usage":
+    import genai_prices
+
+    return genai_prices.Usage(
+        input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens
+    )

@@ -1,10 +1,14 @@
 """Assembling a reply from the pieces of a stream."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
-from .protocol import ChatMessage, CreateResult, Usage, text_of
+from .protocol import ChatMessage, CreateResult, FunctionCall, Usage, text_of
+
+OnText = Callable[[str], None]
 
 _THINK, _END_THINK = "<think>", "</think>"
 
@@ -13,13 +17,28 @@ _TOKEN = re.compile(r"[A-Za-z]{1,8}|\d{1,2}|[!-/:-@\[-`{-~]{1,2}|\n|[^\s!-~]")
 _TOKENS_AROUND_A_MESSAGE = 5
 
 
+class Delta(NamedTuple):
+    """What one event from the server adds to a reply."""
+
+    text: str = ""
+    thought: str = ""
+    calls: Sequence[tuple[int, FunctionCall]] = ()
+    """Fragments, each with the index of the call that it belongs to."""
+    finish_reason: str | None = None
+    usage: Usage | None = None
+    model: str | None = None
+    failure: str | None = None
+
+
 class Reply:
     """A reply as it arrives. A leading `<think>` section is kept out of the content."""
 
-    def __init__(
-        self, prompt: Sequence[ChatMessage], on_text: Callable[[str], None] | None
-    ) -> None:
-        self.usage: Usage | None = None
+    def __init__(self, prompt: Sequence[ChatMessage], on_text: OnText | None) -> None:
+        self.finish_reason: str | None = None
+        self._usage: Usage | None = None
+        self._model: str | None = None
+        self._calls: list[list[FunctionCall]] = []
+        self._call_at: dict[int, list[FunctionCall]] = {}
         self._prompt = prompt
         self._on_text = on_text
         self._content: list[str] = []
@@ -28,9 +47,17 @@ class Reply:
         self._stage: Literal["opening", "thinking", "after thinking", "answering"] = "opening"
         self._held = ""  # Text that may yet turn out to be part of a tag.
 
-    def add_thought(self, piece: str) -> None:
-        self._pieces += 1
-        self._thought.append(piece)
+    def add(self, delta: Delta) -> None:
+        self.finish_reason = delta.finish_reason or self.finish_reason
+        self._usage = delta.usage or self._usage
+        self._model = delta.model or self._model
+        for index, fragment in delta.calls:
+            self._add_fragment(index, fragment)
+        if delta.thought:
+            self._pieces += 1
+            self._thought.append(delta.thought)
+        if delta.text:
+            self.add_text(delta.text)
 
     def add_text(self, piece: str) -> None:
         self._pieces += 1
@@ -73,12 +100,29 @@ class Reply:
         is_quoted = _THINK in before or before.count("```") % 2 or before.endswith("`")
         if tag and not thought and not is_quoted:
             thought, content = before, after.lstrip()
+        calls = [_joined(fragments) for fragments in self._calls] if self.finish_reason else []
+        if calls and finish_reason == "length" and not calls[-1].arguments:
+            calls[-1] = replace(calls[-1], arguments="{")  # Cut off, which is not "none needed".
+        elif calls and finish_reason in ("stop", "function_call"):
+            finish_reason = "tool_calls"
+        generated = thought + content + "".join(call.arguments for call in calls)
         return CreateResult(
             content=content,
             finish_reason=finish_reason,
-            usage=self.usage or self._estimate_usage(thought + content),
+            usage=self._usage or self._estimate_usage(generated),
             thought=thought.strip() or None,
+            tool_calls=calls,
+            model=self._model,
         )
+
+    def _add_fragment(self, index: int, fragment: FunctionCall) -> None:
+        self._pieces += 1
+        fragments = self._call_at.get(index)
+        # Some servers give every call the same index, so that only its id sets it apart.
+        if fragments is None or (fragment.name and fragment.id not in ("", fragments[0].id)):
+            fragments = self._call_at[index] = []
+            self._calls.append(fragments)
+        fragments.append(fragment)
 
     def _estimate_usage(self, generated: str) -> Usage:
         return Usage(
@@ -90,6 +134,15 @@ class Reply:
             completion_tokens=max(self._pieces, _count_tokens(generated)),
             estimated=True,
         )
+
+
+def with_id(call: FunctionCall) -> FunctionCall:
+    return call if call.id else replace(call, id=f"call_{os.urandom(6).hex()}")
+
+
+def _joined(fragments: Sequence[FunctionCall]) -> FunctionCall:
+    name = "".join(dict.fromkeys(it.name for it in fragments))  # Some servers repeat it.
+    return with_id(FunctionCall(fragments[0].id, name, "".join(it.arguments for it in fragments)))
 
 
 def _count_tokens(text: str) -> int:

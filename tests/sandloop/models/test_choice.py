@@ -82,7 +82,7 @@ def test_bad_input_is_refused_without_quoting_a_key(arguments, message):
     ("keys", "message"),
     [
         ({"baseurl": URL}, "`baseurl` is not a known key"),
-        ({"api_type": "anthropic"}, "`api_type`"),
+        ({"api_type": "bedrock"}, "`api_type`"),
         ({"temperature": "hot"}, "`temperature`"),
         ({"api_version": "2024-10-21"}, "only Azure takes"),
         ({"api_type": "azure"}, "needs `base_url`"),

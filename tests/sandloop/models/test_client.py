@@ -46,6 +46,7 @@ def test_a_reply_streams_and_its_reasoning_is_kept_apart():
         finish_reason="length",
         usage=Usage(prompt_tokens=2, completion_tokens=2),
         thought="hmm",
+        model="m",
     )
 
 

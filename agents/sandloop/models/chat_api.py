@@ -1,0 +1,34 @@
+"""Reading chat completions. Compatible servers leave out fields that OpenAI always sends."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .protocol import FunctionCall, Usage, text_of
+from .reply import Delta
+
+
+def read(event: Mapping[str, Any]) -> Delta:
+    """One chunk of a stream, or a whole completion."""
+    choice = next((it for it in event.get("choices") or () if not it.get("index")), {})
+    said = choice.get("delta") or choice.get("message") or {}
+    thought = said.get("reasoning_content") or said.get("reasoning")
+    calls = said.get("tool_calls") or ()
+    if legacy := said.get("function_call"):
+        calls = calls or [{"function": legacy}]
+    return Delta(
+        text=text_of(said) or said.get("refusal") or "",
+        thought=thought if isinstance(thought, str) else "",
+        calls=[
+            (it.get("index") or n, FunctionCall.from_tool_call(it)) for n, it in enumerate(calls)
+        ],
+        finish_reason=choice.get("finish_reason") or ("stop" if "message" in choice else None),
+        usage=_usage(event["usage"]) if event.get("usage") else None,
+        model=event.get("model"),
+    )
+
+
+def _usage(counted: Mapping[str, Any]) -> Usage:
+    return Usage(
+        prompt_tokens=counted.get("prompt_tokens") or 0,
+        completion_tokens=counted.get("completion_tokens") or 0,
+    )

@@ -1,0 +1,179 @@
+"""Tool calls for a model that has none: tools go in the prompt, and calls are read from text."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+from . import lenient_json, templates
+from .protocol import ChatMessage, CreateResult, FunctionCall, StopReply, text_of
+from .question import Question, prompt
+from .reply import OnText, with_id
+
+Ask = Callable[[Question, OnText | None], Awaitable[CreateResult]]
+Tools = Sequence[Mapping[str, Any]]
+
+_OPEN, _CLOSE = "<tool_call>", "</tool_call>"
+_NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
+_ARGUMENT_KEYS = ("arguments", "args", "parameters", "params", "input", "action_input")
+_CODE = re.compile(
+    r"^[ \t]*```(?:python|py|bash|sh|js|javascript).*?(?:```|\Z)", re.M | re.S | re.I
+)
+_WRAPPING = re.compile(r"</?tool_call>|```\w*|`")
+_MOST_CALLS = 16
+
+
+async def answer(question: Question, on_text: OnText | None, ask: Ask) -> CreateResult:
+    """The reply, as if the model had tools. Its text is passed on whole, once it is known as such.
+
+    A call that is required, or that came out unreadable, is asked for under a JSON schema.
+    """
+    choice = question.parameters.get("tool_choice", "auto")
+    tools = _chosen(question.tools, choice)
+    plain = question.without_tools()._replace(messages=as_text(question.messages, bool(tools)))
+    if not tools:
+        return await ask(plain, on_text)
+    offer = prompt("tools").format(tools="\n".join(map(_described, tools)))
+    plain = plain._replace(messages=templates.with_instruction(plain.messages, offer))
+    under_schema = plain._replace(json_format=_format_of_a_call(tools))
+    if choice == "auto":
+        result = _read(await ask(plain._replace(json_format=None), _until_called()), tools)
+        if _is_failed_call(result, tools):
+            again = _read(await ask(under_schema, None), tools)
+            result = again.model_copy(update={"usage": result.usage + again.usage})
+    else:
+        result = _read(await ask(under_schema, None), tools)
+    with suppress(StopReply):
+        if on_text and result.content:
+            on_text(result.content)
+    return result
+
+
+def as_text(messages: Sequence[ChatMessage], may_call: bool) -> list[ChatMessage]:
+    """Past calls as the model is asked to write them, and their results as turns of the user."""
+    names: dict[str, str] = {}
+    turns: list[ChatMessage] = []
+    for is_result, group in groupby(messages, key=lambda it: it["role"] == "tool"):
+        if is_result:
+            lines = [f"Result of {names[it['tool_call_id']]}: {text_of(it)}" for it in group]
+            lines += [prompt("after_results")] * may_call
+            turns.append({"role": "user", "content": "\n\n".join(lines)})
+            continue
+        for message in group:
+            calls = [FunctionCall.from_tool_call(it) for it in message.get("tool_calls", ())]
+            names |= {call.id: call.name for call in calls}
+            written = "\n".join(filter(None, [text_of(message), *map(_written, calls)]))
+            turns.append({"role": "assistant", "content": written} if calls else message)
+    return turns
+
+
+def find_calls(text: str, tools: Tools, finished: bool = True) -> tuple[str, list[FunctionCall]]:
+    """What the model said before its calls, and the calls. What follows them is a guess."""
+    names = {tool["name"] for tool in tools}
+    called = lenient_json.python_call(_WRAPPING.sub("", text)) if finished else None
+    if called and called[0] in names:
+        return "", [FunctionCall.of(called[0], **called[1])]
+    prose = _CODE.sub(lambda code: " " * len(code[0]), text)
+    calls: list[FunctionCall] = []
+    start = end = len(text)
+    for found in lenient_json.find_json(prose, finished=finished):
+        if calls and _WRAPPING.sub("", prose[end : found.start]).strip(" \t\r\n,;"):
+            break
+        is_tagged = prose[max(found.start - 40, 0) : found.start].rstrip().endswith(_OPEN)
+        if more := list(_calls_in(found.value, names, is_tagged)):
+            calls += more
+            start, end = min(start, found.start), found.end
+    if not calls:
+        return text, []
+    said = text[:start].rstrip().removesuffix("```json").removesuffix("```").partition(_OPEN)[0]
+    return said.strip(), list(dict.fromkeys(calls))[:_MOST_CALLS]
+
+
+def _calls_in(value: Any, names: set[str], is_tagged: bool) -> Iterator[FunctionCall]:
+    for item in value if isinstance(value, list) else [value]:
+        if not isinstance(item, dict):
+            continue
+        if len(item) == 1 and (key := next(iter(item))) in names and isinstance(item[key], dict):
+            item = {"name": key, "arguments": item[key]}
+        if inner := item.get("tool_calls") or item.get("tool_call") or item.get("function"):
+            yield from _calls_in(inner, names, is_tagged)
+        named = next((key for key in _NAME_KEYS if isinstance(item.get(key), str)), None)
+        given = next((key for key in _ARGUMENT_KEYS if key in item), None)
+        # Data may have a name too. An unknown one is a call only where it is marked as one.
+        if named and "description" not in item and (item[named] in names or is_tagged):
+            beside = {key: it for key, it in item.items() if key != named}
+            function = {
+                "name": item[named],
+                "arguments": (item[given] if given else beside) or "{}",
+            }
+            yield FunctionCall.from_tool_call({"function": function})
+
+
+def _read(result: CreateResult, tools: Tools) -> CreateResult:
+    said, calls = find_calls(result.content, tools, finished=result.finish_reason != "length")
+    if not calls:
+        return result
+    found = {
+        "content": said,
+        "tool_calls": list(map(with_id, calls)),
+        "finish_reason": "tool_calls",
+    }
+    return result.model_copy(update=found)
+
+
+def _is_failed_call(result: CreateResult, tools: Tools) -> bool:
+    names = {tool["name"] for tool in tools}
+    is_unreadable = _OPEN in result.content and result.finish_reason != "length"
+    return is_unreadable or any(call.name not in names for call in result.tool_calls)
+
+
+def _until_called() -> OnText:
+    """A listener that ends the reply where the model goes on from a call to make up its result."""
+    tail = ""
+
+    def listen(piece: str) -> None:
+        nonlocal tail
+        tail = (tail + piece)[-200 - len(piece) :]
+        _, closed, after = tail.rpartition(_CLOSE)
+        after = after.lstrip()
+        if closed and not (_OPEN.startswith(after) or after.startswith(_OPEN)):
+            raise StopReply
+
+    return listen
+
+
+def _chosen(tools: Tools, choice: Any) -> Tools:
+    if isinstance(choice, Mapping):
+        return [tool for tool in tools if tool["name"] == choice["function"]["name"]]
+    return () if choice == "none" else tools
+
+
+def _described(tool: Mapping[str, Any]) -> str:
+    """Without what tells the model nothing, since a small one reads slowly and is easily lost."""
+    schema = tool.get("parameters") or {}
+    parameters = {
+        name: {key: it for key, it in about.items() if key != "title" and it != name}
+        for name, about in schema.get("properties", {}).items()
+    }
+    described = {"name": tool["name"], "description": tool.get("description", "")}
+    described |= {"parameters": parameters} | {
+        key: schema[key] for key in schema.keys() & {"$defs"}
+    }
+    return json.dumps(described, ensure_ascii=False)
+
+
+def _written(call: FunctionCall) -> str:
+    return f'{_OPEN}{{"name": "{call.name}", "arguments": {call.arguments}}}{_CLOSE}'
+
+
+def _format_of_a_call(tools: Tools) -> dict[str, Any]:
+    shapes, definitions = [], {}
+    for tool in tools:
+        arguments = dict(tool.get("parameters") or {"type": "object"})
+        definitions |= arguments.pop("$defs", {})
+        properties = {"name": {"enum": [tool["name"]]}, "arguments": arguments}
+        shapes.append({"type": "object", "properties": properties, "required": list(properties)})
+    schema = {"anyOf": shapes} | ({"$defs": definitions} if definitions else {})
+    return {"type": "json_schema", "json_schema": {"name": "tool_call", "schema": schema}}
