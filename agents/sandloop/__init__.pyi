@@ -72,3 +72,4 @@ from .task.record import QuestionEvent as QuestionEvent
 from .task.record import RunCreatedEvent as RunCreatedEvent
 from .task.record import RunEndedEvent as RunEndedEvent
 from .task.record import RunStartedEvent as RunStartedEvent
+from .tools import FunctionTool as FunctionTool
