@@ -17,6 +17,7 @@ from .batches import BatchResult as BatchResult
 from .batches import JobResult as JobResult
 from .batches import a_batch as a_batch
 from .batches import batch as batch
+from .cancellation import CancellationToken as CancellationToken
 from .code_blocks import CodeBlock as CodeBlock
 from .conversation import TaskResult as TaskResult
 from .events import CodeExecutionEvent as CodeExecutionEvent
