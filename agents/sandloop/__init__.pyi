@@ -19,6 +19,11 @@ from .batches import a_batch as a_batch
 from .batches import batch as batch
 from .cancellation import CancellationToken as CancellationToken
 from .code_blocks import CodeBlock as CodeBlock
+from .coding import CodeExecutor as CodeExecutor
+from .coding import CodeResult as CodeResult
+from .coding import DockerCommandLineCodeExecutor as DockerCommandLineCodeExecutor
+from .coding import LocalCommandLineCodeExecutor as LocalCommandLineCodeExecutor
+from .coding import MarkdownCodeExtractor as MarkdownCodeExtractor
 from .conversation import TaskResult as TaskResult
 from .events import CodeExecutionEvent as CodeExecutionEvent
 from .events import CodeOutputEvent as CodeOutputEvent
