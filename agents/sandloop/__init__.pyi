@@ -24,6 +24,10 @@ from .coding import CodeResult as CodeResult
 from .coding import DockerCommandLineCodeExecutor as DockerCommandLineCodeExecutor
 from .coding import LocalCommandLineCodeExecutor as LocalCommandLineCodeExecutor
 from .coding import MarkdownCodeExtractor as MarkdownCodeExtractor
+from .coding.jupyter import DockerJupyterServer as DockerJupyterServer
+from .coding.jupyter import EmbeddedIPythonCodeExecutor as EmbeddedIPythonCodeExecutor
+from .coding.jupyter import JupyterCodeExecutor as JupyterCodeExecutor
+from .coding.jupyter import LocalJupyterServer as LocalJupyterServer
 from .conversation import TaskResult as TaskResult
 from .events import CodeExecutionEvent as CodeExecutionEvent
 from .events import CodeOutputEvent as CodeOutputEvent
