@@ -78,10 +78,10 @@ class Settings:
             work_dir=_folder(options.get("work_dir")),
             kernel=_switch("kernel", options.get("kernel", False)),
             timeout=positive("timeout", options.get("timeout", 60)),
-            memory=_size("memory", options.get("memory", 4 * GIB), least=64 * MIB),
+            memory=size("memory", options.get("memory", 4 * GIB), least=64 * MIB),
             cpus=positive("cpus", options.get("cpus", 2), least=0.01),
             processes=count("processes", options.get("processes", 256), least=32),
-            max_output=_size("max_output", options.get("max_output", MIB), least=KIB),
+            max_output=size("max_output", options.get("max_output", MIB), least=KIB),
             allow=AllowList(options.get("allow") or ()),
             install=_switch("install", options.get("install", False)),
             env=_variables(options.get("env") or {}),
@@ -190,15 +190,15 @@ def _pod_template(source: object) -> Mapping[str, Any] | None:
     return template.load(source)
 
 
-def _size(name: str, value: int | str, least: int) -> int:
+def size(name: str, value: int | str, least: int) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?", str(value).strip().lower())
-    size = int(float(match[1]) * KIB ** " kmgt".index(match[2] or " ")) if match else 0
-    if size < least:
+    amount = int(float(match[1]) * KIB ** " kmgt".index(match[2] or " ")) if match else 0
+    if amount < least:
         raise ConfigurationError(
             f"`{name}` must be a size such as '512m' or '2g', and at least {format_size(least)}, "
             f"not {value!r}."
         )
-    return size
+    return amount
 
 
 def _folder(work_dir: str | os.PathLike[str] | None) -> Path | None:
