@@ -4,7 +4,9 @@ import marshal
 import sys
 from collections.abc import Mapping
 from functools import cache
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import CodeType
 
 _GUEST = Path(__file__).with_name("guest")
 _MARSHAL_VERSION = 4  # The newest that Python 3.9 reads.
@@ -26,11 +28,18 @@ def program() -> bytes:
     """Source for any Python, and bytecode that saves this same version from compiling it."""
     modules = {}
     for path in _GUEST.glob("*.py"):
-        source = path.read_text("utf-8")
-        code = compile(source, f"<sandloop {path.stem}>", "exec", dont_inherit=True, optimize=2)
         name = f"sandloop_guest.{path.stem}".removesuffix(".__init__")
-        modules[name] = source, marshal.dumps(code)
+        # The loader has it from the installation's cache: compiling takes as long as a start.
+        code = SourceFileLoader(name, str(path)).get_code(name)
+        assert code
+        anonymous = _renamed(code, f"<sandloop {path.stem}>")
+        modules[name] = path.read_text("utf-8"), marshal.dumps(anonymous)
     return _pack({"python": sys.hexversion >> 16, "modules": modules})
+
+
+def _renamed(code: CodeType, file: str) -> CodeType:
+    constants = (_renamed(it, file) if isinstance(it, CodeType) else it for it in code.co_consts)
+    return code.replace(co_filename=file, co_consts=tuple(constants))
 
 
 def _pack(content: Mapping[str, object]) -> bytes:

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 from sandloop_executor.result import Status
 
+from ..logs import plain
+
 if TYPE_CHECKING:
     from .ledger import Ledger
 
@@ -46,7 +48,7 @@ class JobResult(BaseModel, frozen=True):
     @property
     def why(self) -> str:
         """One line on how it ended."""
-        last_words = self.stderr[-2000:].strip().rpartition("\n")[2]
+        last_words = plain(self.stderr[-2000:]).strip().rpartition("\n")[2]
         said = self.notes[:1] if self.status != "error" or not last_words else [last_words]
         return " ".join((said or [f"Exit code {self.exit_code}."])[0].split())[:200]
 

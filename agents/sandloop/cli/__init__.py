@@ -1,12 +1,14 @@
-"""The `sandloop` command. Only the subcommand that is named is loaded."""
+"""The `sandloop` command. It loads only the subcommand that is named, and typer only to parse."""
 
 import sys
-from collections.abc import Iterable
 from importlib import import_module
-
-import typer
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..ci import under_ci
+from . import exits
+
+if TYPE_CHECKING:
+    from typer import Typer
 
 _ABOUT = "A model writes code, a sandbox runs it, and the loop ends when the result is checked."
 _MODULES = {
@@ -29,36 +31,65 @@ _MODULES = {
 
 
 def main() -> None:
-    name = sys.argv[1] if sys.argv[1:] else ""
+    name, *arguments = sys.argv[1:] or [""]
     if under_ci() and name != "mcp":  # Its stdout is a protocol, and no log.
         from .streams import guard_the_log
 
         guard_the_log()
+    if name == "exec":
+        sys.exit(_command(name)(arguments))
+    if name == "runs" and not arguments:  # With nothing to parse, it takes half the time.
+        _unparsed(name)
     if name in _MODULES:
-        application([name])(prog_name="sandloop")
-    else:  # A list of commands is not worth the time that rich takes to load.
-        application(_MODULES, rich_markup_mode=None)(prog_name="sandloop")
+        _application(name)(prog_name="sandloop")
+    if name in ("", "--help", "-h"):
+        print(_help())
+        sys.exit(exits.SUCCEEDED if name else exits.MISCONFIGURED)
+    from sandloop_executor.options import unknown
+
+    print(f"error: {unknown('command', name, _MODULES)}", file=sys.stderr)
+    sys.exit(exits.MISCONFIGURED)
 
 
-def application(names: Iterable[str] = _MODULES, **style: None) -> typer.Typer:
-    app = typer.Typer(
-        help=_ABOUT,
-        callback=lambda: None,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        **style,
-    )
+def _command(name: str) -> Any:
+    module = import_module(f".{_MODULES[name]}", __name__)
+    return getattr(module, name, None) or module.app
+
+
+def _unparsed(name: str) -> NoReturn:
+    from typer import Exit
+
+    try:
+        sys.exit(_command(name)())
+    except Exit as ending:
+        sys.exit(ending.exit_code)
+    except BrokenPipeError:
+        sys.exit(exits.BROKEN_PIPE)
+
+
+def _application(*names: str) -> "Typer":
+    from typer import Typer
+
+    app = Typer(callback=lambda: None, add_completion=False, pretty_exceptions_enable=False)
     for name in names:
-        module = vars(import_module(f".{_MODULES[name]}", __name__))
-        if name in module:
-            app.command(name, cls=module.get("Command"))(module[name])
+        if isinstance(command := _command(name), Typer):
+            app.add_typer(command, name=name)
         else:
-            app.add_typer(module["app"], name=name)
+            app.command(name)(command)
     return app
 
 
-def __getattr__(name: str) -> typer.Typer:
+def _help() -> str:
+    lines = ["Usage: sandloop COMMAND [ARGS]...", "", _ABOUT, "", "Commands:"]
+    for name in _MODULES:
+        command = _command(name)
+        about = command.info.help if hasattr(command, "info") else command.__doc__ or ""
+        lines.append(f"  {name:<8}" + " ".join(about.partition("\n\n")[0].split()))
+    return "\n".join([*lines, "", "`sandloop COMMAND --help` lists a command's options."])
+
+
+def __getattr__(name: str) -> "Typer":
+    """`app`: all the commands that typer parses, as one."""
     if name == "app":
-        return application()
+        return _application(*(it for it in _MODULES if it != "exec"))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

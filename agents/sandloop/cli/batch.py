@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from . import flags, project_flags
+from . import flag_tables, flags
 
-_SANDBOX = {name: it for name, it in project_flags.SANDBOX.items() if name != "work_dir"}
+_PROJECT = flags.group("Files", **flag_tables.PROJECT)
+_SANDBOX = {name: it for name, it in flags.SANDBOX.items() if name not in ("work_dir", "kernel")}
 _LIMITS = {name: it for name, it in flags.LIMITS.items() if name != "approve"}
 
 
-@flags.with_flags(project_flags.PROJECT, _SANDBOX, flags.MODEL, _LIMITS)
+@flags.with_flags(_PROJECT, _SANDBOX, flags.MODEL, _LIMITS)
 def batch(
     options: flags.Options,
     source: Annotated[

@@ -4,12 +4,13 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import cast
 
 from sandloop_executor.errors import ConfigurationError
-from sandloop_executor.progress import Progress, log_progress
+from sandloop_executor.progress import OnProgress, Progress, log_progress
 
 from .. import ci
 from ..batches import BatchResult, JobResult, summary
@@ -55,7 +56,8 @@ class _Display:
     """A bar on a terminal; elsewhere, a line now and then."""
 
     def __init__(self, stack: ExitStack) -> None:
-        self._line, self.on_progress = _say, log_progress
+        self._line: Callable[[str], None] = _say
+        self.on_progress: OnProgress = log_progress
         self._has_bar = sys.stderr.isatty()
         self._last_line = time.monotonic()
         self._failures = 0

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from sandloop_executor.errors import ConfigurationError, SandloopError
 from sandloop_executor.options import SandboxOptions, format_size
@@ -17,7 +17,6 @@ from sandloop_executor.source import MAX_CODE, checked_language
 from ..programs import Inputs, Results, Setup, Stage
 from ..text import inert
 from . import exits
-from .flags import Options
 from .stopping import run_until_stopped
 from .streams import ProgramOutput
 
@@ -77,10 +76,10 @@ class Invocation:
         return [*interpreter, f"./{name}" if name.startswith("-") else name]
 
 
-def execute(invocation: Invocation, expect: list[str], options: Options, *, as_json: bool) -> int:
+def execute(invocation: Invocation, options: dict[str, Any], *, as_json: bool) -> int:
     """Returns the exit code."""
     try:
-        result = _result_of(invocation, expect, options, as_json)
+        result = _result_of(invocation, options, as_json)
     except SandloopError as error:
         _say(f"error: {error}")
         if as_json:
@@ -95,12 +94,10 @@ def execute(invocation: Invocation, expect: list[str], options: Options, *, as_j
     return result.exit_code
 
 
-def _result_of(
-    invocation: Invocation, expect: list[str], options: Options, as_json: bool
-) -> ExecutionResult:
+def _result_of(invocation: Invocation, options: dict[str, Any], as_json: bool) -> ExecutionResult:
     invocation.check()
     setup = Setup.take_from(options)
-    out = options.pop("out", None)
+    expect, out = options.pop("expect", ()), options.pop("out", None)
     if out and not expect:
         raise ConfigurationError("--out is where results go. Name them with --expect.")
     results = Results.of(expect, out or (None if "work_dir" in options else "."))

@@ -6,8 +6,6 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
-import typer
-
 T = TypeVar("T")
 
 
@@ -30,4 +28,4 @@ def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
     try:
         return asyncio.run(stoppable())
     except asyncio.CancelledError:
-        raise typer.Exit(128 + received[0]) from None
+        raise SystemExit(128 + received[0]) from None

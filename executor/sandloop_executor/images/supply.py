@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import filelock
 from docker import DockerClient
 from docker.errors import DockerException
 
@@ -82,6 +81,8 @@ def _pull_if_missing(client: DockerClient, image: str, job: Job) -> None:
 @contextmanager
 def _build_lock(job: Job) -> Iterator[None]:
     """One lock for all our images, because they share a base."""
+    import filelock  # Slow to load, and most starts build nothing.
+
     lock = filelock.FileLock(sandloop_home() / "image-build.lock")
     while True:
         job.raise_if_cancelled()
