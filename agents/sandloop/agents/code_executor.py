@@ -1,41 +1,42 @@
 """`CodeExecutorAgent`: a sandbox as a participant."""
 
-import asyncio
-from collections.abc import Coroutine, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
 
-from sandloop_executor.blocking import Sandbox
-from sandloop_executor.bridge import background_loop
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.result import ExecutionResult
 from sandloop_executor.sandbox import AsyncSandbox
+from sandloop_executor.source import LANGUAGES
 from sandloop_executor.workdir import checked_name
 
+from ..cancellation import CancellationToken
 from ..code_blocks import CodeBlock, find_code
-from ..events import (
-    BaseChatMessage,
-    CodeExecutionEvent,
-    Emit,
-    ExecutionReport,
-    ModelReply,
-)
-from . import feedback
+from ..events import BaseChatMessage, CodeExecutionEvent, Emit, ExecutionReport, ModelReply
+from ..models import ModelClient
+from ..state import Saved, State, stamped
+from . import approval, feedback
 from .base import BaseChatAgent
-from .execution import execute
-from .user_input import InputFunc, ask, is_no, is_yes
-
-T = TypeVar("T")
+from .coding_turn import CodingTurn
+from .model_turn import ModelTurnOptions
+from .runner import Executor, Runner
+from .unrun import Offer, offers, without_quotes
+from .user_input import InputFunc
 
 NO_CODE = "There was no code to run."
-DECLINED = "The user declined to run the code."
 _NOT_WHOLE = {
     "length": "The reply was cut off at its length limit, so nothing was run. Keep it shorter.",
     "content_filter": "The provider's content filter stopped the reply.",
 }
+_LONGEST_BARE_OUTPUT = 3000
+_RUNS = "Runs the Python and shell code that others have written, and reports what came of it."
+_WRITES_AND_RUNS = "Writes Python code, runs it, and reports what came of it."
 
 
 class CodeExecutorAgent(BaseChatAgent):
-    """Runs the code of the newest message that has any, in order, up to the first failure.
+    """Runs the code that it has heard since its last turn, in order, up to the first failure.
+
+    A block that another speaker only quotes runs once. With a `model_client` it writes its own code
+    instead, mends it up to `max_retries_on_error` times, and says what came of it.
 
     With `approve`, each block is put to the user first. `input_func`, plain or async, takes a
     question and returns their answer. The sandbox stays the caller's to close.
@@ -44,85 +45,143 @@ class CodeExecutorAgent(BaseChatAgent):
     def __init__(
         self,
         name: str,
-        code_executor: Sandbox | AsyncSandbox,
+        code_executor: Executor,
         *,
+        description: str | None = None,
+        sources: Iterable[str] | None = None,
+        supported_languages: Iterable[str] | None = None,
         approve: bool = False,
         input_func: InputFunc | None = None,
+        approval_func: approval.ApprovalFunc | None = None,
+        model_client: ModelClient | None = None,
+        max_retries_on_error: int = 0,
+        **model_options: Unpack[ModelTurnOptions],
     ) -> None:
-        super().__init__(name)
+        super().__init__(name, description or (_WRITES_AND_RUNS if model_client else _RUNS))
         self.code_executor = code_executor
-        self._sandbox = code_executor.core if isinstance(code_executor, Sandbox) else code_executor
-        self._approve, self._input_func = approve, input_func
+        self.sources = None if sources is None else _names(sources)
+        self._runner = Runner(code_executor)
+        self._languages = {
+            LANGUAGES.get(it.lower(), it) for it in _names(supported_languages or LANGUAGES)
+        }
+        self._approve, self._input_func, self._approval_func = approve, input_func, approval_func
+        self._author = model_client and CodingTurn(
+            name, model_client, self._run_own, max_retries_on_error, **model_options
+        )
+        if not model_client and (unused := [*model_options, *["retries"] * max_retries_on_error]):
+            raise ConfigurationError(f"{name} has no `model_client`, and no use for {unused[0]}.")
+        self._heard: Sequence[BaseChatMessage] = ()
+        self._just_run: list[Offer] = []
         self._already_run: dict[int | None, ExecutionResult] = {}
+
+    @property
+    def _sandbox(self) -> AsyncSandbox:
+        return self._runner.sandbox
 
     def pick_up(self, executions: Iterable[CodeExecutionEvent]) -> None:
         """These blocks of the next reply ran before an interruption, and must not run again."""
         self._already_run = {execution.position: execution.result for execution in executions}
 
-    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
-        for message in reversed(messages):
-            if isinstance(message, ModelReply) and not message.is_whole:
-                return self._report(
-                    [], _NOT_WHOLE.get(message.finish_reason, "The reply was empty.")
-                )
-            if blocks := find_code(message.content):
-                return await self._run_all(blocks, emit)
-            if isinstance(message, ModelReply):
-                break  # What came before was addressed to the model.
+    def is_idle(self, messages: Sequence[BaseChatMessage]) -> bool:
+        return not self._author and not self._waiting(messages)
+
+    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> BaseChatMessage:
+        self._heard = messages
+        if self._author:
+            return await self._author.respond(messages, emit)
+        return await self.report_on(messages, emit)
+
+    async def report_on(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
+        """A turn without a model."""
+        if waiting := self._waiting(messages):
+            report = await self._run_all([offer.block for offer in waiting], emit)
+            self._just_run = waiting
+            return report
+        latest = messages[-1] if messages else None
+        if isinstance(latest, ModelReply) and not latest.is_whole:
+            return self._not_whole(latest)
         return self._report([], NO_CODE)
+
+    async def on_reset(self, cancellation_token: CancellationToken) -> None:
+        self._just_run = []
+        if self._author:
+            self._author.reset()
+
+    def state(self) -> State:
+        if self._author:
+            return self._author.state()
+        return stamped("CodeExecutorAgentState", just_run=self._just_run)
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        if self._author:
+            await self._author.load_state(state)
+        else:
+            self._just_run = Saved(state, "CodeExecutorAgentState").get("just_run", list[Offer])
+
+    def _waiting(self, messages: Sequence[BaseChatMessage]) -> list[Offer]:
+        offered = offers(messages, self.name, self.sources)
+        supported = [offer for offer in offered if offer.block.language in self._languages]
+        return without_quotes(supported, self._just_run)
+
+    async def _run_own(self, reply: ModelReply, emit: Emit) -> ExecutionReport:
+        if not reply.is_whole:
+            return self._not_whole(reply)
+        blocks = [it for it in find_code(reply.content) if it.language in self._languages]
+        if not blocks:
+            return self._report([], f"Only {', '.join(sorted(self._languages))} can be run.")
+        return await self._run_all(blocks, emit)
 
     async def _run_all(self, blocks: list[CodeBlock], emit: Emit) -> ExecutionReport:
         already_run, self._already_run = self._already_run, {}
         results: list[ExecutionResult] = []
         for position, block in enumerate(blocks):
             script = block.script_to_run
-            if results and script and not (self._sandbox.work_dir / script).exists():
+            if results and script and self._runner.lacks(script):
                 continue  # It tells a reader how to run the block before, which has been run.
-            if position not in already_run and (
-                report := await self._objection(block, results, emit)
-            ):
-                return report
+            if position not in already_run and (objection := await self._objection(block, emit)):
+                return self._report(results, objection)
             results.append(already_run.get(position) or await self._run(block, position, emit))
             if results[-1].status != "ok":
                 break
         return self._report(results)
 
-    async def _objection(
-        self, block: CodeBlock, results: list[ExecutionResult], emit: Emit
-    ) -> ExecutionReport | None:
+    async def _objection(self, block: CodeBlock, emit: Emit) -> str | None:
         try:
             if block.file_name:
                 checked_name(block.file_name)
         except ConfigurationError as mistake:
-            return self._report(results, f"The block was not saved or run: {mistake}")
-        if not self._approve:
-            return None
-        question = f"{block.code.rstrip()}\nRun this? [y]es, [n]o, or say what to change: "
-        answer = await ask(self._input_func or input, question, self.name, emit)
-        if is_yes(answer):
-            return None
-        if is_no(answer):
-            return self._report(results, DECLINED).model_copy(update={"declined": True})
-        return self._report(results, f"The user did not let that run, and says: {answer}")
+            return f"The block was not saved or run: {mistake}"
+        objection = None
+        if self._approval_func:
+            objection = await approval.objection_of_function(
+                self._approval_func, block, self._heard
+            )
+        if self._approve and not objection:
+            person = self._input_func or input
+            objection = await approval.objection_of_person(person, block, self.name, emit)
+        return objection
 
     async def _run(self, block: CodeBlock, position: int | None, emit: Emit) -> ExecutionResult:
-        execution = await self._on_its_loop(
-            execute(self._sandbox, block, position, self.name, emit)
-        )
-        return execution.result
+        return await self._runner.run(block, position, self.name, emit)
 
-    async def _on_its_loop(self, call: Coroutine[Any, Any, T]) -> T:
-        """A blocking `Sandbox` lives on the bridge's loop, which may not be this one."""
-        if isinstance(self.code_executor, Sandbox):
-            return await asyncio.wrap_future(
-                asyncio.run_coroutine_threadsafe(call, background_loop())
-            )
-        return await call
+    def _tell(self, result: ExecutionResult) -> str:
+        """Output speaks for itself, where there is some and nothing else to report."""
+        is_plain = result.status == "ok" and not (result.files or result.notes or self._author)
+        fits = result.output.strip() and len(result.output) <= _LONGEST_BARE_OUTPUT
+        return result.output if is_plain and fits else feedback.tell(result)
+
+    def _not_whole(self, reply: ModelReply) -> ExecutionReport:
+        return self._report([], _NOT_WHOLE.get(reply.finish_reason, "The reply was empty."))
 
     def _report(self, results: list[ExecutionResult], refusal: str = "") -> ExecutionReport:
         return ExecutionReport(
             source=self.name,
-            content="\n\n".join(filter(None, [*map(feedback.tell, results), refusal])),
+            content="\n\n".join(filter(None, [*map(self._tell, results), refusal])),
             results=results,
             problem=refusal or feedback.problem_of(results[-1]),
+            declined=refusal == approval.DECLINED,
         )
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,130 +1,238 @@
 """A turn taken by a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict, TypeVar, Unpack
 
-from ..code_blocks import find_code, up_to_last_code
-from ..events import BaseChatMessage, Emit, ModelClientStreamingChunkEvent, ModelReply
-from ..models import ChatMessage, CreateResult, ModelClient, PromptTooLongError, StopReply, Usage
-from .context import ModelContext, as_chat
-from .window import Window, fitted
+from pydantic import BaseModel, ValidationError
 
-DEFAULT_SYSTEM_MESSAGE = Path(__file__).with_name("assistant.txt").read_text("utf-8").strip()
+from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.options import count, unknown
 
-_PROSE_BETWEEN_BLOCKS = 200
-"""After this much text behind a script, no further block is waited for."""
-_PROSE_BEFORE_AN_ANSWER = 600
-"""Code that comes after more than this may be a draft, in reasoning that is not marked as such."""
+from ..code_blocks import up_to_last_code
+from ..events import (
+    BaseChatMessage,
+    BaseMessage,
+    Emit,
+    HandoffMessage,
+    ModelReply,
+    StructuredMessage,
+    TextMessage,
+    ThoughtEvent,
+    ToolCallExecutionEvent,
+    ToolCallRequestEvent,
+    ToolCallSummaryMessage,
+    UsageEvent,
+)
+from ..models import ChatMessage, CreateResult, FunctionExecutionResult, ModelClient, ModelError
+from ..state import Log, Saved, State, Stateful, stamped
+from .context import ModelContext, UnboundedChatCompletionContext
+from .handoff import Handoff
+from .model_call import ModelCaller
+from .toolbox import SummaryFormatter, Tool, Toolbox
+
+M = TypeVar("M", bound=BaseMessage)
+
+
+def prompt(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.txt").read_text("utf-8").strip()
+
+
+DEFAULT_SYSTEM_MESSAGE = prompt("assistant")
+_INTERRUPTED = "Error: The call was interrupted, and may or may not have taken effect."
+_ATTEMPTS_AT_A_SHAPE = 3
 
 
 class ModelTurnOptions(TypedDict, total=False):
     """The keyword arguments of `ModelTurn`, which `AssistantAgent` passes on."""
 
     system_message: str | None
+    """By default it asks for Python, or with tools, handoffs or an output type for those."""
     examples: Sequence[ChatMessage]
+    """Turns that go before the conversation, for as long as there is room for them."""
     model_context: ModelContext | None
+    model_client_stream: bool | None
+    """Whether to emit a reply's pieces. If it is not given, only a team leaves them out."""
     stop_after_code: bool
+    """What a model writes after its code is a guess at the result, which then misleads it."""
+    tools: Iterable[Tool] | None
+    handoffs: Iterable[Handoff | str] | None
+    max_tool_iterations: int
+    reflect_on_tool_use: bool | None
+    """Whether the model words the results of its calls. By default, only for an output type."""
+    tool_call_summary_format: str
+    tool_call_summary_formatter: SummaryFormatter | None
+    output_content_type: type[BaseModel] | None
+    output_content_type_format: str | None
+    metadata: Mapping[str, str] | None
+    """Put on each reply."""
 
 
-class ModelTurn:
-    """Replies with a model, and remembers the conversation.
+class ModelTurn(Stateful):
+    """Replies with a model, runs the tools that it calls, and remembers the conversation."""
 
-    `examples` are turns that go before the conversation, for as long as there is room for them.
-    With `stop_after_code`, a reply ends with its code: what a model writes after that is a guess
-    at the result, which costs time and then misleads it.
-    """
+    state_type = "AssistantAgentState"
 
     def __init__(
-        self,
-        name: str,
-        model_client: ModelClient,
-        *,
-        system_message: str | None = DEFAULT_SYSTEM_MESSAGE,
-        examples: Sequence[ChatMessage] = (),
-        model_context: ModelContext | None = None,
-        stop_after_code: bool = False,
+        self, name: str, model_client: ModelClient, **options: Unpack[ModelTurnOptions]
     ) -> None:
-        self.name = name
-        self.model_client = model_client
-        self.system_message = system_message
-        self.model_context = model_context or ModelContext()
-        self._examples = examples
-        self._stop_after_code = stop_after_code
-        self._window = Window(model_client.context_window)
+        for option in options.keys() - ModelTurnOptions.__annotations__.keys():
+            raise ConfigurationError(unknown("option", option, ModelTurnOptions.__annotations__))
+        self.name, self.model_client, self._options = name, model_client, options
+        self.model_context = options.get("model_context") or UnboundedChatCompletionContext()
+        self._toolbox = Toolbox(
+            options.get("tools") or (),
+            options.get("handoffs") or (),
+            options.get("tool_call_summary_format", "{result}"),
+            options.get("tool_call_summary_formatter"),
+        )
+        self._rounds = count("max_tool_iterations", options.get("max_tool_iterations", 1), least=1)
+        self._shape = options.get("output_content_type")
+        self._structured = self._shape and StructuredMessage[self._shape]  # type: ignore[name-defined]
+        reflects = options.get("reflect_on_tool_use")
+        self._reflects = bool(self._shape) if reflects is None else reflects
+        is_coder = not (self._toolbox.schemas or self._shape)
+        default = DEFAULT_SYSTEM_MESSAGE if is_coder else prompt("tool_user")
+        self.system_message = options.get("system_message", default)
+        self._caller = ModelCaller(
+            name,
+            model_client,
+            self.model_context,
+            examples=options.get("examples", ()),
+            stream=options.get("model_client_stream"),
+            stop_after_code=options.get("stop_after_code", False),
+        )
+        self._unanswered: Sequence[BaseMessage] = []
 
-    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ModelReply:
-        context = self.model_context
-        for message in messages:
-            context.add(message)
-        created = await self._create(emit)
-        reply = ModelReply(
+    @property
+    def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
+        kinds: list[type[BaseChatMessage]] = [self._structured or TextMessage]
+        kinds += [ToolCallSummaryMessage] * bool(self._toolbox.schemas)
+        return kinds + [HandoffMessage] * bool(self._toolbox.handoffs)
+
+    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> BaseChatMessage:
+        self._hear(messages)
+        reply = await self._reply(emit)
+        self._unanswered = []
+        if metadata := self._options.get("metadata"):
+            return reply.model_copy(update={"metadata": dict(metadata)})
+        return reply
+
+    def reset(self) -> None:
+        self.model_context.replace()
+        self._unanswered = []
+
+    def state(self) -> State:
+        from .context_state import saved_form
+
+        form = partial(saved_form, self.name)
+        context = {"messages": Log(self.model_context.messages, form=form)}
+        return stamped(
+            self.state_type, llm_context=context, unanswered=Log(self._unanswered, 0, form)
+        )
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        from .context_state import SavedContext, SavedMessage
+
+        saved = Saved(state, self.state_type)
+        remembered = saved.get("llm_context", SavedContext).messages
+        unanswered = saved.get("unanswered", list[SavedMessage], [])
+        self.model_context.replace(it.message(self.name) for it in remembered)
+        self._unanswered = [it.message(self.name) for it in unanswered]
+
+    def _hear(self, messages: Sequence[BaseChatMessage]) -> None:
+        """After a turn that was cut short, its calls get results, and nothing is heard twice."""
+        remembered = self.model_context.messages
+        if remembered and isinstance(request := remembered[-1], ToolCallRequestEvent):
+            lost = [
+                FunctionExecutionResult(_INTERRUPTED, it.name, it.id, True)
+                for it in request.content
+            ]
+            self._remember(ToolCallExecutionEvent(source=self.name, content=lost))
+        known = len(self._unanswered)
+        if known and _gist(messages[:known]) != _gist(self._unanswered):
+            known = 0
+        for message in messages[known:]:
+            self.model_context.add(message)
+        self._unanswered = list(messages)
+
+    async def _reply(self, emit: Emit) -> BaseChatMessage:
+        for _ in range(self._rounds):
+            created = await self._ask(emit, with_tools=True)
+            if not created.tool_calls:
+                return await self._answer(created, emit)
+            request = ToolCallRequestEvent(
+                source=self.name,
+                content=created.tool_calls,
+                thought=created.content,
+                models_usage=created.usage,
+            )
+            emit(self._remember(request))
+            results = await self._toolbox.run(request.content)
+            emit(self._remember(ToolCallExecutionEvent(source=self.name, content=results)))
+            if handoff := self._toolbox.handoff(request, results):
+                return handoff
+        if self._reflects:
+            return await self._answer(await self._ask(emit), emit)
+        return self._toolbox.summary(request, results)
+
+    async def _ask(
+        self, emit: Emit, then: Sequence[ChatMessage] = (), with_tools: bool = False
+    ) -> CreateResult:
+        options: dict[str, Any] = {"json_output": self._shape} if self._shape else {}
+        if with_tools and self._toolbox.schemas:
+            options |= {"tools": self._toolbox.schemas, "reserved": self._toolbox.size}
+        created = await self._caller.ask(emit, self.system_message, then, **options)
+        if thought := created.thought or (created.content if created.tool_calls else None):
+            emit(ThoughtEvent(source=self.name, content=thought))
+        return created
+
+    async def _answer(self, created: CreateResult, emit: Emit) -> BaseChatMessage:
+        if self._shape:
+            return self._remember(await self._in_shape(created, self._shape, emit))
+        return self._remember(self._as_reply(created))
+
+    def _as_reply(self, created: CreateResult) -> ModelReply:
+        is_cut = self._options.get("stop_after_code")
+        return ModelReply(
             source=self.name,
-            content=up_to_last_code(created.content) if self._stop_after_code else created.content,
+            content=up_to_last_code(created.content) if is_cut else created.content,
             finish_reason=created.finish_reason,
             models_usage=created.usage,
         )
-        context.add(reply)
-        return reply
 
-    async def _create(self, emit: Emit) -> CreateResult:
-        """Ask, and ask again with less for as long as the prompt turns out not to fit."""
-        spent: list[Usage] = []
-        while True:
-            prompt = self._prompt()
-            size = _size(prompt)
+    async def _in_shape(
+        self, created: CreateResult, shape: type[BaseModel], emit: Emit
+    ) -> BaseChatMessage:
+        """A model that misses the shape is told how, and asked again."""
+        assert self._structured
+        for attempt in range(1, _ATTEMPTS_AT_A_SHAPE + 1):
             try:
-                created = await self.model_client.create(
-                    prompt, on_text=self._listener(emit), temperature=self.model_context.temperature
+                return self._structured(
+                    source=self.name,
+                    content=shape.model_validate_json(created.content),
+                    format_string=self._options.get("output_content_type_format"),
+                    models_usage=created.usage,
                 )
-            except PromptTooLongError:
-                if not self._window.refused(size):
-                    raise
-            else:
-                spent.append(created.usage)
-                if len(spent) > 1 or not self._window.was_cut(size, created.usage):
-                    return created.model_copy(update={"usage": Usage.total(spent)})
+            except ValidationError as error:
+                faults = " ".join(
+                    f"{'.'.join(map(str, it['loc'])) or 'The whole'}: {it['msg']}."
+                    for it in error.errors()[:5]
+                )
+            emit(UsageEvent(source=self.name, content=created.content, models_usage=created.usage))
+            if attempt < _ATTEMPTS_AT_A_SHAPE:
+                miss: ChatMessage = {"role": "user", "content": prompt("reshape").format(faults)}
+                created = await self._ask(emit, [created.as_message(), miss])
+        raise ModelError(
+            f"In {attempt} attempts, the model of {self.name} gave no valid {shape.__name__}. "
+            f"{faults} Use a simpler type, or a stronger model."
+        )
 
-    def _listener(self, emit: Emit) -> Callable[[str], None]:
-        watch = _CodeWatch()
-
-        def on_text(text: str) -> None:
-            emit(ModelClientStreamingChunkEvent(source=self.name, content=text))
-            if self._stop_after_code and watch.has_moved_on(text):
-                raise StopReply
-
-        return on_text
-
-    def _prompt(self) -> list[ChatMessage]:
-        room = self._window.room - len(self.system_message or "")
-        chat = as_chat(fitted(self.model_context.messages, room), self.name)
-        if _size([*self._examples, *chat]) <= room:
-            chat[:0] = self._examples
-        if self.system_message:
-            chat.insert(0, {"role": "system", "content": self.system_message})
-        return chat
+    def _remember(self, message: M) -> M:
+        self.model_context.add(message)
+        return message
 
 
-def _size(chat: Sequence[ChatMessage]) -> int:
-    return sum(len(turn["content"]) for turn in chat)
-
-
-class _CodeWatch:
-    """Follows a reply as it streams, parsing it only once for each fence."""
-
-    def __init__(self) -> None:
-        self._text = ""
-        self._judged_fence = -1
-
-    def has_moved_on(self, piece: str) -> bool:
-        self._text += piece
-        fence = self._text.rfind("```")
-        if fence == self._judged_fence or len(self._text) - fence < _PROSE_BETWEEN_BLOCKS:
-            return False
-        self._judged_fence = fence
-        if self._text.find("```") > _PROSE_BEFORE_AN_ANSWER:
-            return False
-        blocks = find_code(self._text)
-        # A shell command or a saved module is usually the preparation for a script still to come.
-        has_script = any(block.language == "python" and not block.file_name for block in blocks)
-        return has_script and len(up_to_last_code(self._text)) < fence + 10
+def _gist(messages: Sequence[BaseMessage]) -> list[tuple[str, str]]:
+    return [(message.source, message.to_model_text()) for message in messages]

@@ -4,14 +4,17 @@ from collections.abc import Awaitable, Callable
 
 from sandloop_executor.bridge import call_back
 
+from ..code_blocks import CodeBlock
 from ..events import Emit, InputRequestedEvent
 
 InputFunc = Callable[[str], str | Awaitable[str]]
 
 
-async def ask(input_func: InputFunc, prompt: str, source: str, emit: Emit) -> str:
-    """Their answer. With nobody there, it is empty."""
-    emit(InputRequestedEvent(source=source, prompt=prompt))
+async def ask(
+    input_func: InputFunc, prompt: str, source: str, emit: Emit, block: CodeBlock | None = None
+) -> str:
+    """Their answer. With nobody there, it is empty. `block` is what they are to approve."""
+    emit(InputRequestedEvent(source=source, prompt=prompt, block=block))
     try:
         answer: str = await call_back(input_func, prompt)
     except EOFError:

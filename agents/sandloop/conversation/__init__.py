@@ -1,16 +1,19 @@
 """The one engine: participants, a rule for who speaks next, and a condition for when to stop."""
 
-from .engine import Conversation, Participant, SpeakerRule, TaskResult, TerminationCondition
+from .engine import Conversation, Participant, Reply, SpeakerRule, TaskResult, Until
 from .speakers import round_robin
-from .streaming import last, stream
+from .streaming import CaughtUp, last, paced_stream, stream
 
 __all__ = [
+    "CaughtUp",
     "Conversation",
     "Participant",
+    "Reply",
     "SpeakerRule",
     "TaskResult",
-    "TerminationCondition",
+    "Until",
     "last",
+    "paced_stream",
     "round_robin",
     "stream",
 ]

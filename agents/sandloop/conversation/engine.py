@@ -6,18 +6,19 @@ from typing import Protocol
 
 from sandloop_executor.errors import ConfigurationError
 
-from ..events import BaseChatMessage, Emit, StopMessage, TurnStartedEvent
+from ..events import BaseChatMessage, BaseMessage, Emit, StopMessage, TurnStartedEvent
+
+Reply = BaseChatMessage | list[BaseChatMessage] | None
+"""A message, or the several of a team, which has emitted them itself. None ends the run."""
 
 
 class Participant(Protocol):
     name: str
 
-    async def respond(
-        self, messages: Sequence[BaseChatMessage], emit: Emit
-    ) -> BaseChatMessage | None:
+    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> Reply:
         """Take a turn. `messages` are what the others have said since this one's last.
 
-        With nothing to say, it ends the run.
+        If the turn is cut short, the next one is given those messages again.
         """
 
 
@@ -26,15 +27,15 @@ SpeakerRule = Callable[
 ]
 """Picks who speaks next, given the participants and all that has been said, or ends the run."""
 
-TerminationCondition = Callable[[Sequence[BaseChatMessage]], Awaitable[StopMessage | None]]
-"""Sees each message once, as it is added."""
+Until = Callable[[Sequence[BaseChatMessage]], Awaitable[StopMessage | None]]
+"""Sees each message once, as it is added, and may end the run."""
 
 
 @dataclass(frozen=True, slots=True)
 class TaskResult:
     """The messages of one run, its task included."""
 
-    messages: list[BaseChatMessage]
+    messages: Sequence[BaseMessage]
     stop_reason: str | None = None
 
 
@@ -52,28 +53,28 @@ class Conversation:
     ) -> None:
         self.participants = participants
         self.thread = list(thread)
+        self.heard = {participant.name: 0 for participant in participants}
+        """How much of the thread each participant knows."""
         self._next_speaker = next_speaker
-        self._heard = {participant.name: 0 for participant in participants}
-        if len(self._heard) != len(participants) or not participants:
+        if len(self.heard) != len(participants) or not participants:
             raise ConfigurationError("A conversation needs participants, each with its own name.")
 
-    async def run(
-        self, task: Sequence[BaseChatMessage], until: TerminationCondition, emit: Emit
-    ) -> TaskResult:
+    async def run(self, task: Sequence[BaseChatMessage], until: Until, emit: Emit) -> TaskResult:
         first, new = len(self.thread), task
-        while True:
-            self.thread += new
-            for message in new:
-                emit(message)
-            if stop := await until(new):
-                return TaskResult(self.thread[first:], stop.content)
+        self.thread += task
+        for message in task:
+            emit(message)
+        while not (stop := await until(new)):
             speaker = await self._next_speaker(self.participants, self.thread)
             if isinstance(speaker, StopMessage):
                 return TaskResult(self.thread[first:], speaker.content)
             emit(TurnStartedEvent(source=speaker.name))
-            reply = await speaker.respond(self.thread[self._heard[speaker.name] :], emit)
+            reply = await speaker.respond(self.thread[self.heard[speaker.name] :], emit)
+            new = [reply] if isinstance(reply, BaseChatMessage) else reply or []
+            self.thread += new
+            self.heard[speaker.name] = len(self.thread)
             if reply is None:
-                self._heard[speaker.name] = len(self.thread)
                 return TaskResult(self.thread[first:], f"{speaker.name} had nothing to say.")
-            new = [reply]
-            self._heard[speaker.name] = len(self.thread) + 1
+            if isinstance(reply, BaseChatMessage):
+                emit(reply)
+        return TaskResult(self.thread[first:], stop.content)

@@ -1,7 +1,7 @@
 """From work that emits events to an iterator that yields them."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
@@ -9,25 +9,45 @@ from ..events import Emit, Event
 
 T = TypeVar("T")
 
+CaughtUp = Callable[[], Awaitable[object]]
+"""Returns when the reader has dealt with all that was emitted, and asks for more."""
 
-async def stream(work: Callable[[Emit], Coroutine[Any, Any, T]]) -> AsyncGenerator[Event | T, None]:
+
+def stream(work: Callable[[Emit], Coroutine[Any, Any, T]]) -> AsyncGenerator[Event | T, None]:
     """Yield the events of `work`, and then its result.
 
     One task owns the work from start to end. A reader who leaves cancels it, and waits for it to
     clean up.
     """
+    return paced_stream(lambda emit, _: work(emit))
+
+
+async def paced_stream(
+    work: Callable[[Emit, CaughtUp], Coroutine[Any, Any, T]],
+) -> AsyncGenerator[Event | T, None]:
+    """The same, for work that does not want to run ahead of its reader."""
     loop = asyncio.get_running_loop()
-    events: asyncio.Queue[Event | None] = asyncio.Queue()
+    items: asyncio.Queue[Event | asyncio.Event | None] = asyncio.Queue()
 
-    def emit(event: Event | None) -> None:
-        with suppress(RuntimeError):  # A thread may outlast the loop.
-            loop.call_soon_threadsafe(events.put_nowait, event)
+    def emit(item: Event | asyncio.Event | None) -> None:
+        if asyncio._get_running_loop() is loop:
+            items.put_nowait(item)
+        else:
+            with suppress(RuntimeError):  # A thread may outlast the loop.
+                loop.call_soon_threadsafe(items.put_nowait, item)
 
-    task = asyncio.create_task(work(emit))
+    async def caught_up() -> None:
+        emit(mark := asyncio.Event())
+        await mark.wait()
+
+    task = asyncio.create_task(work(emit, caught_up))
     task.add_done_callback(lambda _: emit(None))
     try:
-        while (event := await events.get()) is not None:
-            yield event
+        while (item := await items.get()) is not None:
+            if isinstance(item, asyncio.Event):
+                item.set()
+            else:
+                yield item
         yield task.result()
     finally:
         task.cancel()

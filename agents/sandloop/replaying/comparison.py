@@ -65,8 +65,7 @@ class Comparison:
         with tempfile.TemporaryDirectory() as folder:
             async with AsyncSandbox(
                 backend=self._box.backend,
-                image=settings.image,
-                runtime=settings.runtime,
+                **settings.placement(),
                 memory=settings.memory,
                 work_dir=folder,
             ) as box:

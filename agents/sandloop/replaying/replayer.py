@@ -13,13 +13,12 @@ from sandloop_executor.result import ExecutionResult
 from sandloop_executor.sandbox import AsyncSandbox
 
 from ..agents.execution import execute
-from ..events import CodeExecutionEvent, Emit, ProgressEvent
+from ..events import CodeExecutionEvent, Emit, ProgressEvent, log_event
 from ..recording import Chapter, Recording
 from ..task.checks import Checks
 from ..task.expectations import Expectations
 from ..task.inputs import InputsEvent
 from ..task.record import PermissionEvent, RunStartedEvent
-from ..task.solving import log_event
 from ..task.stored_options import options_to_replay
 from .comparison import Comparison
 from .inputs import bring_in

@@ -36,6 +36,7 @@ class TaskOptions(SandboxOptions, total=False):
     deadline: float | None
     approve: bool
     input_func: InputFunc | None
+    widen: bool
 
 
 @dataclass(frozen=True, slots=True)

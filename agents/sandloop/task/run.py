@@ -10,7 +10,7 @@ from sandloop_executor.guest.facts import FACTS_VARIABLE
 from sandloop_executor.progress import Progress
 from sandloop_executor.sandbox import AsyncSandbox
 
-from ..agents import AssistantAgent
+from ..agents import AssistantAgent, feedback
 from ..conversation import Conversation, Participant, round_robin
 from ..events import (
     CodeExecutionEvent,
@@ -136,7 +136,9 @@ class Run:
             model_context=TaskContext(),
             stop_after_code=True,
         )
-        return [coder, CheckingExecutor(self.box, self.history, inputs, checks, self.setup.options)]
+        executor = CheckingExecutor(self.box, self.history, inputs, checks, self.setup.options)
+        executor._tell = feedback.tell  # type: ignore[method-assign]
+        return [coder, executor]
 
     async def checks(self, question: QuestionEvent) -> Checks | None:
         if not question.check:

@@ -1,16 +1,14 @@
 """`solve` and `resume`, each blocking, awaited, or as a stream."""
 
-import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from functools import partial
 from typing import Unpack
 
 from sandloop_executor.bridge import block_on
 from sandloop_executor.errors import ConfigurationError
-from sandloop_executor.progress import log_progress
 
 from ..conversation import stream
-from ..events import Emit, Event, NoticeEvent, ProgressEvent
+from ..events import Emit, Event, log_event
 from ..store import RunStore
 from .options import Setup, TaskOptions, question_of
 from .record import History, QuestionEvent, RunEndedEvent
@@ -64,10 +62,15 @@ def resume_stream(run: str, question: str | None = None, **options: Unpack[TaskO
 
 
 async def begin(
-    task: str, options: TaskOptions, emit: Emit, next_question: NextQuestion | None = None
+    task: str,
+    options: TaskOptions,
+    emit: Emit,
+    next_question: NextQuestion | None = None,
+    *,
+    run_id: str | None = None,
 ) -> SolveResult:
     question = question_of(task, options)
-    async with Run(Setup.of(options), emit) as run:
+    async with Run(Setup.of(options), emit, run_id) as run:
         await run.ask(question)
         await _follow_ups(run, next_question)
     return run.result()
@@ -95,14 +98,6 @@ async def take_up(
             await run.carry_on()
         await _follow_ups(run, next_question)
     return run.result()
-
-
-def log_event(event: Event) -> None:
-    """For callers who do not read the events: what they should hear all the same."""
-    if isinstance(event, ProgressEvent):
-        log_progress(event.progress)
-    elif isinstance(event, NoticeEvent):
-        logging.getLogger("sandloop").warning("%s", event.content)
 
 
 def _run_type(kind: str) -> type[Run]:

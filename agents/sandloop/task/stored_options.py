@@ -22,7 +22,7 @@ def describe_run(run: str, kind: str, setup: Setup) -> RunCreatedEvent:
     options: dict[str, Any] = {
         name: value
         for name, value in setup.options.items()
-        if value is not None and name != "input_func"
+        if value is not None and name not in ("input_func", "widen")
     }
     withheld = [name for name, value in options.items() if _may_be_secret(name, value, setup)]
     kept = {name: value for name, value in options.items() if name not in withheld}

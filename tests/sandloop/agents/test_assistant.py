@@ -30,10 +30,17 @@ def test_streams_its_reply_and_remembers_it():
 
 
 def test_roles_alternate():
-    task = [TextMessage(source="x", content="a"), TextMessage(source="y", content="b")]
+    task = [TextMessage(source="user", content="a"), TextMessage(source="user", content="b")]
     with ModelServer(["ok"]) as server:
         converse(server, task, system_message=None)
     assert server.requests[0]["messages"] == [{"role": "user", "content": "a\n\nb"}]
+
+
+def test_the_model_is_told_who_said_what():
+    task = [TextMessage(source="x", content="a"), TextMessage(source="y", content="b")]
+    with ModelServer(["ok"]) as server:
+        converse(server, task, system_message=None)
+    assert [turn["content"] for turn in server.requests[0]["messages"]] == ["x: a", "y: b"]
 
 
 def test_stops_a_model_that_rambles_after_its_code():

@@ -1,0 +1,134 @@
+"""Saved state: plain JSON, with a `type` and a `version` on each part."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pydantic
+from pydantic_core import to_jsonable_python
+
+from sandloop_executor.errors import ConfigurationError
+
+from .events import BaseMessage, Event
+from .events.base import Kinds
+
+VERSION = "1.0.0"
+
+State = dict[str, Any]
+
+
+class StateError(ConfigurationError):
+    """Saved state is damaged, or newer than this Sandloop, or is another's. Nothing was loaded."""
+
+
+class ForeignStateError(StateError):
+    """It was saved by something that is built another way."""
+
+
+@dataclass(frozen=True, slots=True)
+class Log:
+    """Stands for `messages[start:]` in a state. Such a list only grows, unless it is replaced."""
+
+    messages: Sequence[BaseMessage]
+    start: int = 0
+    form: Callable[[BaseMessage], State] | None = None
+    """Gives a message's JSON form, if that is not its `dump()`."""
+
+    def dump(self, message: BaseMessage) -> State:
+        return self.form(message) if self.form else message.dump()
+
+
+class Stateful:
+    """Something that remembers. Clients, tools, prompts and keys are never part of that."""
+
+    def state(self) -> State:
+        """What `save_state` gives, but at no cost: it may hold `Log`s and other `Stateful`s."""
+        return stamped("BaseState")
+
+    async def save_state(self) -> State:
+        """Plain JSON. It can be taken at any moment, in the middle of a turn too."""
+        saved: State = await _plain(self.state())
+        return saved
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        """Take on what an object that is built the same way has saved. Raises StateError."""
+        Saved(state, "BaseState")
+
+
+def stamped(kind: str, **fields: Any) -> State:
+    return {"type": kind, "version": VERSION, **fields}
+
+
+class Saved:
+    """Reads a saved state of this kind. Whatever is wrong with it is a StateError that names it."""
+
+    def __init__(self, state: object, kind: str) -> None:
+        if not isinstance(state, Mapping):
+            raise StateError(
+                f"A {kind} is a mapping, not a {type(state).__name__}. "
+                "Pass what `save_state` returned, or that read back with `json.load`."
+            )
+        self._state, self._kind = state, kind
+        if (found := self.get("type", str)) != kind:
+            raise ForeignStateError(
+                f"The state is a {found[:80]}, and a {kind} is needed here. "
+                "Load it into an object that is built like the one that saved it."
+            )
+        version = self.get("version", str)
+        if not (numbered := re.fullmatch(r"(\d{1,9})\.(\d{1,9})\.\d{1,9}", version)):
+            raise self.damaged("version", "It is no version number")
+        if [*map(int, numbered.groups())] > [*map(int, VERSION.split(".")[:2])]:
+            raise StateError(
+                f"The {kind} has version {version}, from a newer Sandloop; this one reads "
+                f"{VERSION}. Upgrade."
+            )
+
+    def get(self, name: str, shape: Any, default: Any = ...) -> Any:
+        """A field, as the type `shape`. Without a default it must be there."""
+        if name not in self._state:
+            if default is ...:
+                raise self.damaged(name, "It is missing")
+            return default
+        try:
+            return pydantic.TypeAdapter(shape).validate_python(self._state[name])
+        except pydantic.ValidationError as error:
+            raise self._misfit(name, error) from None
+
+    def messages(self, name: str, kinds: Kinds = (), *, required: bool = True) -> list[BaseMessage]:
+        messages = []
+        for number, dumped in enumerate(self.get(name, list[State], ... if required else [])):
+            try:
+                message = Event.load(dumped, kinds)
+            except pydantic.ValidationError as error:
+                raise self._misfit(f"{name}.{number}", error) from None
+            except (KeyError, TypeError):
+                message = None
+            if not isinstance(message, BaseMessage):
+                raise StateError(
+                    f"`{name}.{number}` of the {self._kind} has the type "
+                    f"{dumped.get('type')!r:.80}, which is no known message. If the class is "
+                    "yours, import it or list it in `custom_message_types`."
+                )
+            messages.append(message)
+        return messages
+
+    def damaged(self, where: str, fault: str) -> StateError:
+        return StateError(
+            f"The {self._kind} is damaged at `{where}`. {fault}. Load an earlier copy."
+        )
+
+    def _misfit(self, name: str, error: pydantic.ValidationError) -> StateError:
+        first = error.errors()[0]
+        return self.damaged(".".join(map(str, (name, *first["loc"]))), first["msg"])
+
+
+async def _plain(part: Any) -> Any:
+    match part:
+        case Stateful():
+            return await _plain(await part.save_state())
+        case Log():
+            return [part.dump(message) for message in part.messages[part.start :]]
+        case Mapping():
+            return {name: await _plain(value) for name, value in part.items()}
+    return to_jsonable_python(part)
