@@ -13,6 +13,7 @@ from sandloop_executor.sandbox import AsyncSandbox as AsyncSandbox
 from .agents import AssistantAgent as AssistantAgent
 from .agents import BaseChatAgent as BaseChatAgent
 from .agents import CodeExecutorAgent as CodeExecutorAgent
+from .agents.base import Response as Response
 from .batches import BatchResult as BatchResult
 from .batches import JobResult as JobResult
 from .batches import a_batch as a_batch
