@@ -14,6 +14,7 @@ from .agents import AssistantAgent as AssistantAgent
 from .agents import BaseChatAgent as BaseChatAgent
 from .agents import CodeExecutorAgent as CodeExecutorAgent
 from .agents.base import Response as Response
+from .agents.handoff import Handoff as Handoff
 from .batches import BatchResult as BatchResult
 from .batches import JobResult as JobResult
 from .batches import a_batch as a_batch
