@@ -84,6 +84,7 @@ from .repair.patch import ApplyError as ApplyError
 from .replaying import ReplayResult as ReplayResult
 from .replaying import a_replay as a_replay
 from .replaying import replay as replay
+from .state import StateError as StateError
 from .store import StoreError as StoreError
 from .task import SolveResult as SolveResult
 from .task import a_resume as a_resume
