@@ -16,6 +16,11 @@ from .agents import CodeExecutorAgent as CodeExecutorAgent
 from .agents.approval import ApprovalRequest as ApprovalRequest
 from .agents.approval import ApprovalResponse as ApprovalResponse
 from .agents.base import Response as Response
+from .agents.context import BufferedChatCompletionContext as BufferedChatCompletionContext
+from .agents.context import ChatCompletionContext as ChatCompletionContext
+from .agents.context import HeadAndTailChatCompletionContext as HeadAndTailChatCompletionContext
+from .agents.context import TokenLimitedChatCompletionContext as TokenLimitedChatCompletionContext
+from .agents.context import UnboundedChatCompletionContext as UnboundedChatCompletionContext
 from .agents.handoff import Handoff as Handoff
 from .batches import BatchResult as BatchResult
 from .batches import JobResult as JobResult
