@@ -44,9 +44,16 @@ SELECT id,
     (SELECT json_extract(json, '$.status') FROM events
         WHERE run = id AND type IN ('QuestionEvent', 'RunEndedEvent') ORDER BY number DESC LIMIT 1),
     (SELECT json_group_array(json(json_extract(json, '$.models_usage'))) FROM events
-        WHERE run = id AND type = 'ModelReply')
-FROM runs ORDER BY number DESC LIMIT ?
+        WHERE run = id AND type IN ('ModelReply', 'ToolCallRequestEvent', 'UsageEvent'))
+FROM runs ORDER BY number DESC LIMIT ? OFFSET ?
 """
+# The inner query sorts numbers from the index, and so reads no event that it passes over.
+_PAGE = """
+SELECT type, json FROM events WHERE number IN
+    (SELECT number FROM events WHERE run = ? ORDER BY number LIMIT ? OFFSET ?)
+ORDER BY number
+"""
+_PAGE_SIZE = 256 * 1024
 _WORK_DIRS = """
 SELECT run, type, json_extract(json, '$.work_dir', '$.options.work_dir') FROM events
 WHERE type IN ('RunCreatedEvent', 'RunStartedEvent') ORDER BY number
@@ -113,6 +120,23 @@ class RunStore:
         with self.explained(ValueError):
             return [json.loads(text) for (text,) in rows]
 
+    def count(self, run: str) -> int:
+        """How many events a run has. There is no run with none."""
+        return int(self._query("SELECT count(*) FROM events WHERE run = ?", run)[0][0])
+
+    def page(self, run: str, after: int, most: int) -> list[tuple[str, str]]:
+        """The type and the JSON of the events that follow the first `after`.
+
+        It ends early once it is large, so a reader holds little more than one event at a time.
+        """
+        rows, room = [], _PAGE_SIZE
+        with self._lock, self.explained():
+            with closing(self._db.execute(_PAGE, (run, most, after))) as cursor:
+                while room > 0 and (row := cursor.fetchone()):
+                    rows.append(row)
+                    room -= len(row[1])
+            return rows
+
     def find(self, name: str) -> str:
         """The id that begins with `name`, or for `last` the run that was last written to.
 
@@ -128,10 +152,10 @@ class RunStore:
             raise ConfigurationError(f"{fault} {name!r}. `sandloop runs` lists them.")
         return str(found[0][0])
 
-    def summaries(self, limit: int) -> list[RunSummary]:
+    def summaries(self, limit: int, offset: int = 0) -> list[RunSummary]:
         """Those that were last written to come first."""
         with self.explained(KeyError, TypeError, ValueError):
-            return [self._summary(*row) for row in self._query(_SUMMARIES, limit)]
+            return [self._summary(*row) for row in self._query(_SUMMARIES, limit, offset)]
 
     def idle_since(self, moment: float) -> list[str]:
         """The runs that have had no event since then, and are not going on."""
