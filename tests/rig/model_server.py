@@ -50,7 +50,14 @@ class Response:
         return cls(status, {"error": {"message": message, **fields}})
 
 
-Answer = str | Call | list[Call] | Reply | Response
+@dataclass(frozen=True)
+class Events:
+    """A stream of exactly these events."""
+
+    events: Sequence[Any]
+
+
+Answer = str | Call | list[Call] | Reply | Response | Events
 Script = Answer | Callable[[dict[str, Any]], Answer]
 
 
@@ -79,7 +86,9 @@ class ModelServer:
         self._http.shutdown()
         self._http.server_close()
 
-    def answer(self, path: str, headers: Message, request: dict[str, Any]) -> Reply | Response:
+    def answer(
+        self, path: str, headers: Message, request: dict[str, Any]
+    ) -> Reply | Response | Events:
         with self._lock:
             self.paths.append(path)
             self.headers.append(headers)
@@ -87,7 +96,7 @@ class ModelServer:
             key = headers.get("api-key") or headers.get("Authorization", "").removeprefix("Bearer ")
             if self._api_key is not None and key != self._api_key:
                 return Response.error(401, f"Incorrect API key: {key}", code="invalid_api_key")
-            if not re.fullmatch(r"/v1/(.+/)?chat/completions(\?.*)?", path):
+            if not re.fullmatch(r"/v1/(.+/)?(chat/completions|responses)(\?.*)?", path):
                 return Response(404, "404 page not found")
             script = self._replies.pop(0) if len(self._replies) > 1 else self._replies[0]
         answer = script(request) if callable(script) else script
@@ -109,6 +118,10 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if isinstance(answer, Response):
                 self._respond(answer)
+            elif isinstance(answer, Events):
+                self._start(200, "text/event-stream")
+                for event in answer.events:
+                    self._send(event)
             elif request.get("stream"):
                 self._stream(answer, request)
             else:

@@ -104,7 +104,7 @@ class _PlainExecutor(SandboxExecutor):
         )
 
 
-def _places(use_docker: object, options: SandboxOptions) -> Places:
+def _places(use_docker: Any, options: SandboxOptions) -> Places:
     if use_docker is None:
         use_docker = _from_the_environment()
     match use_docker:

@@ -95,7 +95,7 @@ class JupyterCodeExecutor(SandboxExecutor):
         self,
         jupyter_server: LocalJupyterServer | DockerJupyterServer,
         kernel_name: str = "python3",
-        timeout: float = 60,
+        timeout: float | None = None,
         output_dir: StrPath | None = None,
         **options: Any,
     ) -> None:
@@ -107,7 +107,8 @@ class JupyterCodeExecutor(SandboxExecutor):
         if kernel_name not in ("python", "python3"):
             raise ConfigurationError(f"There is no kernel {kernel_name!r}. Use 'python3'.")
         folder = output_dir or jupyter_server.options.get("work_dir")
-        own = sandbox_options(timeout, folder, {**options, "kernel": True})
+        limit = jupyter_server.options.get("timeout", 60) if timeout is None else timeout
+        own = sandbox_options(limit, folder, {**options, "kernel": True})
         super().__init__(jupyter_server.places(own))
         jupyter_server.executors.add(self)
 

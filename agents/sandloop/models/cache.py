@@ -6,6 +6,7 @@ import os
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, Self
 from urllib.parse import quote
@@ -133,14 +134,13 @@ async def remembered(
         return kept.model_copy(update={"cached": True})
     heard_out = True
 
-    def listen(text: str) -> None:
+    def listen(listener: OnText, text: str) -> None:
         nonlocal heard_out
         heard_out = False
-        if on_text:
-            on_text(text)
+        listener(text)
         heard_out = True
 
-    result = await create(listen)
+    result = await create(partial(listen, on_text) if on_text else None)
     # A caller asks again after a reply that is empty or cut off, and must not get the same one.
     is_whole = result.finish_reason in ("stop", "tool_calls") and heard_out
     if is_whole and (result.content.strip() or result.tool_calls):

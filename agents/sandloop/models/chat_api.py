@@ -9,7 +9,7 @@ from .reply import Delta
 
 def read(event: Mapping[str, Any]) -> Delta:
     """One chunk of a stream, or a whole completion."""
-    choice = next((it for it in event.get("choices") or () if not it.get("index")), {})
+    choice: Any = next((it for it in event.get("choices") or () if not it.get("index")), {})
     said = choice.get("delta") or choice.get("message") or {}
     thought = said.get("reasoning_content") or said.get("reasoning")
     calls = said.get("tool_calls") or ()

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Self, TypedDict
 
 from sandloop_executor.errors import ConfigurationError
-from sandloop_executor.options import count, positive
+from sandloop_executor.options import count, positive, unknown
 
 from ..cancellation import CancellationToken, cancellable
 from . import lenient_json, prompted
@@ -18,7 +18,7 @@ from .endpoint import Endpoint, default_url
 from .messages import AnyMessage
 from .metering import Metered
 from .parameters import PARAMETERS, not_known
-from .prices import priced
+from .prices import checked_price, priced
 from .protocol import CreateResult, JsonOutput, StopReply, ToolSchema
 from .question import Question, Tool, function_of
 from .reply import OnText, Reply
@@ -67,7 +67,7 @@ class OpenAIChatCompletionClient(Metered):
         self.endpoint = _endpoint(options, is_azure)
         self.context_window: int | None = options.get("context_window")
         self.model_info: dict[str, Any] = _ABLE | dict(options.get("model_info", {}))
-        self._price = options.get("price")
+        self._price = checked_price(options.get("price"))
         self._parameters = {name: it for name, it in options.items() if name in PARAMETERS}
         self._parameters |= options.get("extra_body", {})
         self._dialect = _dialect(self.model_info, is_azure or self.endpoint.is_openai)._replace(
@@ -148,7 +148,7 @@ class OpenAIChatCompletionClient(Metered):
 
     async def _answer(self, question: Question, on_text: OnText | None) -> CreateResult:
         """Ask, and ask again in other words for as long as the server's refusals suggest any."""
-        dialect = self._dialect
+        dialect = known = self._dialect
         while True:
             ask = partial(self._ask, dialect)
             try:
@@ -161,7 +161,8 @@ class OpenAIChatCompletionClient(Metered):
                     raise refusal.error from None
                 dialect = better
             else:
-                self._dialect = dialect
+                if dialect is not known:
+                    self._dialect = dialect
                 return result
 
     async def _ask(
@@ -177,11 +178,14 @@ class OpenAIChatCompletionClient(Metered):
 
 
 _ABLE = {"family": "unknown"} | dict.fromkeys(
-    ("vision", "function_calling", "json_output", "structured_output"), True
+    ("vision", "function_calling", "json_output", "structured_output", "multiple_system_messages"),
+    True,
 )
 
 
 def _dialect(info: Mapping[str, Any], is_openai: bool) -> Dialect:
+    for name in info.keys() - _ABLE.keys():
+        raise ConfigurationError(unknown("`model_info` key", name, _ABLE))
     dialect = Dialect(is_openai, tools=info["function_calling"], vision=info["vision"])
     if info["structured_output"]:
         return dialect

@@ -92,6 +92,7 @@ class _Member:
         by_seed = None if seed is None else Cache.disk(seed)
         self._cache = by_seed if cache is None else checked(cache)
         self._filter = keys.pop("filter_func", None)
+        self._says_stream = keys.get("stream") is not None
         self._identity = {name: it for name, it in keys.items() if name not in _NOT_IN_A_CACHE_KEY}
         self.context_window: int | None = keys.get("context_window")
         self.client: OpenAIChatCompletionClient | CustomClient | LocalModel
@@ -113,7 +114,12 @@ class _Member:
         async def create(on_text: OnText | None) -> CreateResult:
             if isinstance(self.client, LocalModel):
                 self.client = await lasting_client_for(self.client)
-            return await self.client.create(messages, on_text=on_text, **options)
+            # As in AutoGen, a reply comes whole unless somebody is listening.
+            whole = {} if on_text or self._says_stream else {"stream": False}
+            extra = whole | options.get("extra_create_args", {})
+            return await self.client.create(
+                messages, on_text=on_text, **{**options, "extra_create_args": extra}
+            )
 
         chosen = chosen_cache.get()
         if (cache := self._cache if chosen is None else chosen) is None:

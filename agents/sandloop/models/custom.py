@@ -78,7 +78,7 @@ class CustomClient:
     def _result(self, inner: CustomModelClient, response: Any) -> CreateResult:
         first = next(iter(inner.message_retrieval(response) or ()), None) or ""
         message = {"content": first} if isinstance(first, str) else _as_dict(first)
-        given = message.get("tool_calls") or []
+        given: Any = message.get("tool_calls") or []
         if not given and message.get("function_call"):
             given = [{"function": message["function_call"]}]
         calls = [FunctionCall.from_tool_call(it) for it in given]

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+import threading
 import weakref
 from collections.abc import Mapping
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -14,6 +15,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 _SHORTEST_REAL_KEY = 20
 """Shorter ones are what people type for a local server that wants none."""
 _endpoints: "weakref.WeakSet[Endpoint]" = weakref.WeakSet()
+_endpoints_lock = threading.Lock()
 
 
 def default_url() -> str:
@@ -24,7 +26,8 @@ def default_url() -> str:
 def keys_in_use() -> set[str]:
     """The API keys that this process holds, for keeping them out of a sandbox."""
     from_variables = (os.environ.get(it, "") for it in ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"))
-    keys = {*from_variables, *(endpoint.api_key for endpoint in _endpoints.copy())}
+    with _endpoints_lock:
+        keys = {*from_variables, *(endpoint.api_key for endpoint in _endpoints)}
     return {key.strip() for key in keys if len(key) >= _SHORTEST_REAL_KEY}
 
 
@@ -62,7 +65,8 @@ class Endpoint:
                 "OpenAI needs an API key. Set OPENAI_API_KEY, name another server with "
                 "--base-url, or use --model local, which needs no key."
             )
-        _endpoints.add(self)
+        with _endpoints_lock:
+            _endpoints.add(self)
 
     @property
     def is_openai(self) -> bool:

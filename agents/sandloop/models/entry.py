@@ -120,4 +120,7 @@ def with_usual_names(item: Mapping[str, Any]) -> dict[str, Any]:
             raise ConfigurationError(f"An entry has `{usual}` under two names. Keep one.")
     if keys.pop("native_tool_calls", None) is False:
         keys["model_info"] = {**(keys.get("model_info") or {}), "function_calling": False}
+    if choice := keys.pop("function_call", None):
+        is_named = isinstance(choice, Mapping)
+        keys["tool_choice"] = {"type": "function", "function": choice} if is_named else choice
     return keys

@@ -20,7 +20,7 @@ PARAMETERS = frozenset((_OF_OPENAI + _OF_OTHER_SERVERS).split())
 
 def not_known(name: str, kind: str, others: Iterable[str]) -> str:
     """Sending it on could put a misspelt key in a request, or the request at another provider."""
-    close = difflib.get_close_matches(name, [*others, *PARAMETERS], n=1, cutoff=0.7)
+    close = difflib.get_close_matches(name, {*others, *PARAMETERS} - {name}, n=1, cutoff=0.7)
     remedy = f"did you mean `{close[0]}`? If not, remove it" if close else "remove it"
     return (
         f"`{name}` is not a known {kind}; {remedy}, or put it under `extra_body` "

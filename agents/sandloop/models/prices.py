@@ -3,6 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from sandloop_executor.errors import ConfigurationError
+
 from .protocol import Usage
 
 if TYPE_CHECKING:
@@ -10,6 +12,17 @@ if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
 _listings: "dict[str, PriceCalculation | None]" = {}
+
+
+def checked_price(price: object) -> tuple[float, float] | None:
+    match price:
+        case None:
+            return None
+        case [int() | float() as prompt, int() | float() as reply] if prompt >= 0 and reply >= 0:
+            return prompt, reply
+    raise ConfigurationError(
+        "`price` must be the dollars for 1,000 tokens of prompt and of reply, as in [0.002, 0.008]."
+    )
 
 
 async def priced(usage: Usage, model: str, price: tuple[float, float] | None) -> Usage:

@@ -2,9 +2,10 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from . import lenient_json, templates
@@ -19,7 +20,7 @@ _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
 _ARGUMENT_KEYS = ("arguments", "args", "parameters", "params", "input", "action_input")
 _CODE = re.compile(
-    r"^[ \t]*```(?:python|py|bash|sh|js|javascript).*?(?:```|\Z)", re.M | re.S | re.I
+    r"^[ \t]*```(?:python|py|bash|sh|js|javascript)\b.*?(?:```|\Z)", re.M | re.S | re.I
 )
 _WRAPPING = re.compile(r"</?tool_call>|```\w*|`")
 _MOST_CALLS = 16
@@ -28,21 +29,26 @@ _MOST_CALLS = 16
 async def answer(question: Question, on_text: OnText | None, ask: Ask) -> CreateResult:
     """The reply, as if the model had tools. Its text is passed on whole, once it is known as such.
 
-    A call that is required, or that came out unreadable, is asked for under a JSON schema.
+    A call that is required, or that came out unreadable, is asked for under a JSON schema. A model
+    that makes the same call a third time in a row is asked again with no tools.
     """
     choice = question.parameters.get("tool_choice", "auto")
     tools = _chosen(question.tools, choice)
-    plain = question.without_tools()._replace(messages=as_text(question.messages, bool(tools)))
+    unaided = question.without_tools()._replace(messages=as_text(question.messages))
     if not tools:
-        return await ask(plain, on_text)
+        return await ask(unaided, on_text)
     offer = prompt("tools").format(tools="\n".join(map(_described, tools)))
-    plain = plain._replace(messages=templates.with_instruction(plain.messages, offer))
+    messages = templates.with_instruction(unaided.messages, offer)
+    if question.messages[-1]["role"] == "tool":
+        messages[-1] = _with_reminder(messages[-1], question.messages)
+    plain = unaided._replace(messages=messages)
     under_schema = plain._replace(json_format=_format_of_a_call(tools))
     if choice == "auto":
         result = _read(await ask(plain._replace(json_format=None), _until_called()), tools)
         if _is_failed_call(result, tools):
-            again = _read(await ask(under_schema, None), tools)
-            result = again.model_copy(update={"usage": result.usage + again.usage})
+            result = _instead_of(result, _read(await ask(under_schema, None), tools))
+        elif _goes_in_circles(result.tool_calls, question.messages):
+            return _instead_of(result, await ask(unaided, on_text))
     else:
         result = _read(await ask(under_schema, None), tools)
     with suppress(StopReply):
@@ -51,15 +57,15 @@ async def answer(question: Question, on_text: OnText | None, ask: Ask) -> Create
     return result
 
 
-def as_text(messages: Sequence[ChatMessage], may_call: bool) -> list[ChatMessage]:
+def as_text(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     """Past calls as the model is asked to write them, and their results as turns of the user."""
     names: dict[str, str] = {}
     turns: list[ChatMessage] = []
     for is_result, group in groupby(messages, key=lambda it: it["role"] == "tool"):
         if is_result:
             lines = [f"Result of {names[it['tool_call_id']]}: {text_of(it)}" for it in group]
-            lines += [prompt("after_results")] * may_call
-            turns.append({"role": "user", "content": "\n\n".join(lines)})
+            results = "\n".join(f"<tool_response>{line}</tool_response>" for line in lines)
+            turns.append({"role": "user", "content": results})
             continue
         for message in group:
             calls = [FunctionCall.from_tool_call(it) for it in message.get("tool_calls", ())]
@@ -129,6 +135,27 @@ def _is_failed_call(result: CreateResult, tools: Tools) -> bool:
     return is_unreadable or any(call.name not in names for call in result.tool_calls)
 
 
+def _goes_in_circles(calls: Sequence[FunctionCall], messages: Sequence[ChatMessage]) -> bool:
+    def gist(call: FunctionCall) -> tuple[str, str]:
+        return call.name, call.arguments
+
+    recent = takewhile(lambda it: it["role"] == "tool" or "tool_calls" in it, reversed(messages))
+    made = [gist(FunctionCall.from_tool_call(c)) for it in recent for c in it.get("tool_calls", ())]
+    return bool(calls) and all(made.count(gist(call)) >= 2 for call in calls)
+
+
+def _instead_of(discarded: CreateResult, result: CreateResult) -> CreateResult:
+    return result.model_copy(update={"usage": discarded.usage + result.usage})
+
+
+def _with_reminder(results: ChatMessage, messages: Sequence[ChatMessage]) -> ChatMessage:
+    """Given only a result, a small model takes it for the next thing to look up."""
+    asked = next((text_of(it) for it in reversed(messages) if it["role"] == "user"), "")
+    question = textwrap.shorten(asked[:2000], 400, placeholder=" ...")
+    reminder = prompt("after_results").format(question=question)
+    return {"role": "user", "content": f"{text_of(results)}\n{reminder}"}
+
+
 def _until_called() -> OnText:
     """A listener that ends the reply where the model goes on from a call to make up its result."""
     tail = ""
@@ -169,7 +196,8 @@ def _written(call: FunctionCall) -> str:
 
 
 def _format_of_a_call(tools: Tools) -> dict[str, Any]:
-    shapes, definitions = [], {}
+    shapes = []
+    definitions: dict[str, Any] = {}
     for tool in tools:
         arguments = dict(tool.get("parameters") or {"type": "object"})
         definitions |= arguments.pop("$defs", {})

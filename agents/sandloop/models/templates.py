@@ -14,7 +14,7 @@ def ending_in_a_question(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     """Templates move a late system message to the top, and go on with a final assistant turn."""
     lead = _leading_system(messages)
     fitted = [*messages[:lead]]
-    fitted += [{**it, "role": "user"} if it["role"] == "system" else it for it in messages[lead:]]
+    fitted += [_from_the_user(it) if it["role"] == "system" else it for it in messages[lead:]]
     return [*fitted, _GO_ON] if fitted[-1]["role"] == "assistant" else fitted
 
 
@@ -25,7 +25,7 @@ def alternating(messages: Sequence[ChatMessage], with_system: bool) -> list[Chat
     system = [_merged(messages[:lead])] if lead else []
     turns = messages[lead:]
     if not with_system:
-        system, turns = [], [{**it, "role": "user"} for it in system] + turns
+        system, turns = [], [*map(_from_the_user, system), *turns]
     if not turns or turns[0]["role"] != "user":
         turns = [_GO_ON, *turns]
     fitted = system
@@ -53,6 +53,10 @@ def with_instruction(messages: Sequence[ChatMessage], instruction: str) -> list[
     if messages[0]["role"] == "system":
         return [_merged([messages[0], system]), *messages[1:]]
     return [system, *messages]
+
+
+def _from_the_user(message: ChatMessage) -> ChatMessage:
+    return {**message, "role": "user"}
 
 
 def _leading_system(messages: Sequence[ChatMessage]) -> int:
