@@ -3,8 +3,9 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from sandloop_executor.errors import SandboxLostError, SandloopError
@@ -13,6 +14,7 @@ from ..programs import Inputs, Results, Stage
 from .jobs import Job
 from .result import PASSING, JobResult
 
+T = TypeVar("T")
 Outcome = dict[str, Any]
 """Fields of a JobResult."""
 
@@ -21,20 +23,28 @@ _PAUSE = 0.1
 _LONGEST_NAME = 100
 
 
-async def result_of(
-    job: Job, digest: str, attempt: Callable[[Job], Awaitable[Outcome]]
-) -> JobResult:
+async def retried(work: Callable[[], Awaitable[T]]) -> T:
     """Only a sandbox that was lost earns another attempt. A job that fails has had its one."""
-    for attempts in range(1, MOST_ATTEMPTS + 1):
-        try:
-            outcome = await attempt(job)
-            break
-        except Exception as error:
-            said = str(error) if isinstance(error, SandloopError) else repr(error)
-            outcome = {"status": "broken", "notes": [said]}
-            if not isinstance(error, SandboxLostError) or attempts == MOST_ATTEMPTS:
-                break
-        await asyncio.sleep(_PAUSE * attempts)
+    for attempt in range(1, MOST_ATTEMPTS):
+        with suppress(SandboxLostError):
+            return await work()
+        await asyncio.sleep(_PAUSE * attempt)
+    return await work()
+
+
+async def result_of(job: Job, digest: str, run: Callable[[Job], Awaitable[Outcome]]) -> JobResult:
+    attempts = 0
+
+    async def attempt() -> Outcome:
+        nonlocal attempts
+        attempts += 1
+        return await run(job)
+
+    try:
+        outcome = await retried(attempt)
+    except Exception as error:
+        said = str(error) if isinstance(error, SandloopError) else repr(error)
+        outcome = {"status": "broken", "notes": [said]}
     passed = outcome["status"] in PASSING
     return JobResult(
         id=job.id, passed=passed, digest=digest, attempts=attempts, meta=job.meta, **outcome

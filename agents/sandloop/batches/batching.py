@@ -94,8 +94,8 @@ class Batch:
             self.result = BatchResult(self._ledger, stage.notes)
             try:
                 if self.result.skipped < self.result.total:
-                    await stage.try_out()
-                    await stage.set_up(self._setup, on_setup_output)
+                    await attempts.retried(stage.try_out)
+                    await attempts.retried(lambda: stage.set_up(self._setup, on_setup_output))
                     await self._run_all()
             finally:  # A report from an earlier run must not pass for this one's.
                 self.result.duration = time.perf_counter() - began

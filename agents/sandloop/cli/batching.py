@@ -9,6 +9,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import cast
 
+import typer
+
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.progress import OnProgress, Progress, log_progress
 
@@ -37,8 +39,8 @@ def run_batch(source: str, options: Options, *, as_json: bool) -> int:
             display.show(job, batch.result)
 
         async def run() -> BatchResult:
-            output = ProgramOutput()
-            return await batch.run(output.write_aside)
+            async with ProgramOutput() as output:
+                return await batch.run(output.write_aside)
 
         callbacks = {"on_result": on_result, "on_progress": display.on_progress}
         batch = Batch(source, cast(BatchOptions, options | callbacks))
@@ -46,7 +48,7 @@ def run_batch(source: str, options: Options, *, as_json: bool) -> int:
     for note in result.notes:
         _say(note)
     _add_to_step_summary(result, Path(source).stem, options["summary"])
-    print(json.dumps(_facts(result)) if as_json else inert(_conclusion(result)))
+    typer.echo(json.dumps(_facts(result)) if as_json else inert(_conclusion(result)))
     if "broken" in result.statuses:
         return exits.BROKEN
     return exits.FAILED if result.failed else exits.SUCCEEDED

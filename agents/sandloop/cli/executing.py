@@ -14,11 +14,12 @@ from sandloop_executor.result import ExecutionResult
 from sandloop_executor.single_use import Program
 from sandloop_executor.source import MAX_CODE, checked_language
 
+from ..logs import defused
 from ..programs import Inputs, Results, Setup, Stage
 from ..text import inert
 from . import exits
 from .stopping import run_until_stopped
-from .streams import ProgramOutput
+from .streams import ProgramOutput, write_all
 
 _LANGUAGES = {".sh": "sh", ".bash": "sh", ".js": "js", ".mjs": "js", ".cjs": "js"}
 _INTERPRETERS = {
@@ -106,16 +107,9 @@ def _result_of(invocation: Invocation, options: dict[str, Any], as_json: bool) -
     program = invocation.program(inputs)
 
     async def run() -> ExecutionResult:
-        output = ProgramOutput()
-        async with stage:
-            try:
-                await stage.set_up(setup, output.write_aside)
-            except SandloopError:
-                await output.finish()
-                raise
-            await output.finish()
+        async with stage, ProgramOutput() as output:
+            await stage.set_up(setup, output.write_aside)
             result = await stage.run(program, results, on_bytes=None if as_json else output.write)
-            await output.finish()
         return dataclasses.replace(result, notes=stage.notes + result.notes)
 
     return run_until_stopped(run())
@@ -142,4 +136,4 @@ def _say(text: str) -> None:
 
 
 def _print(fields: dict[str, object]) -> None:
-    print(json.dumps(fields), flush=True)
+    write_all(1, defused(json.dumps(fields) + "\n").encode())

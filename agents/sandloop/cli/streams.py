@@ -8,9 +8,9 @@ import select
 import stat
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
-from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.errors import ConfigurationError, SandloopError
 
 from .. import logs
 from ..ci import under_ci
@@ -33,6 +33,14 @@ class ProgramOutput:
     def __init__(self) -> None:
         self._filters = {descriptor: _filter_for(descriptor) for descriptor in (1, 2)}
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, SandloopError | None):  # After a signal, nobody may be reading.
+            for descriptor in self._filters:
+                await self.write(b"", descriptor, final=True)
+
     async def write(self, data: bytes, descriptor: int, final: bool = False) -> None:
         from sandloop_executor.bridge import in_daemon_thread
 
@@ -43,10 +51,6 @@ class ProgramOutput:
     async def write_aside(self, data: bytes, descriptor: int) -> None:
         """For a program whose output is not the command's."""
         await self.write(data, 2)
-
-    async def finish(self) -> None:
-        for descriptor in self._filters:
-            await self.write(b"", descriptor, final=True)
 
 
 def _filter_for(descriptor: int) -> logs.Filter:

@@ -1,0 +1,48 @@
+from xml.etree import ElementTree
+
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from sandloop import BatchResult, JobResult
+from sandloop.batches import junit, summary
+from sandloop.batches.ledger import Ledger
+
+PIECES = ["<a>", "]]>", "&lt;", '"', "\0", "\x1b", "\uffff", "\ud800", "\n", "\r", " ", "|", "é"]
+PIECES += ["`", "```", "~~~", "[a](b)", "![a](b)", "<!--", "# ", "*a*", "\\", "[[ATTACHMENT|/a]]"]
+texts = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+
+
+def result_with(name, text):
+    """A job that passed, one that failed with this name and output, and one that did not run."""
+    ledger = Ledger(None, dict.fromkeys(["passed", name, "waiting"], "digest"), ())
+    ledger.add(JobResult(id="passed", status="ok", passed=True, digest="digest"))
+    said = {"stdout": text, "stderr": text, "notes": [text]}
+    ledger.add(JobResult(id=name, status="error", passed=False, digest="digest", **said))
+    return BatchResult(ledger, [])
+
+
+@given(texts, texts)
+def test_junit_is_well_formed_whatever_a_job_says(name, text):
+    xml = "".join(junit.report(result_with(name, text), text))
+    suite = ElementTree.fromstring(xml.encode()).find("testsuite")
+    assert [suite.get(it) for it in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    assert [[it.tag for it in case][:1] for case in suite] == [[], ["failure"], ["error"]]
+    assert "[[ATTACHMENT|" not in xml
+
+
+def test_junit_keeps_names_and_output():
+    xml = "".join(junit.report(result_with('a<"b">\n&', "<x> ]]>"), "jobs"))
+    case = ElementTree.fromstring(xml.encode()).findall(".//testcase")[1]
+    assert case.get("name") == 'a<"b">\n&'
+    assert case.find("failure").get("message") == case.find("system-out").text == "<x> ]]>"
+
+
+@given(texts, texts)
+def test_nothing_that_a_job_says_is_markdown(name, text):
+    def shape(name, text):
+        page = "".join(summary.report(result_with(name, text), name)).encode().decode()
+        tokens = MarkdownIt().enable("table").parse(page)
+        return [(it.type, [child.type for child in it.children or ()]) for it in tokens]
+
+    assert shape(name, text) == shape("name", "text")
