@@ -1,7 +1,7 @@
 """The system call filters of the native backend and of pods, as classic BPF programs.
 
-Each takes away what ordinary programs never use and kernel exploits often do: new namespaces, mounts,
-tracing, key rings, BPF, io_uring, and all socket families but a few.
+Each takes away what ordinary programs never use and kernel exploits often do: new namespaces,
+mounts, tracing, key rings, BPF, io_uring, and all socket families but a few.
 """
 
 import platform
@@ -102,7 +102,7 @@ def program(under_watchdog: bool) -> bytes:
 
 @cache
 def pod_programs() -> dict[str, dict[str, str]]:
-    """In hex, for each machine that a node may be. `kubernetes/inside.py` says what they are for."""
+    """In hex, for each kind of node. `kubernetes/inside.py` says what they are for."""
 
     def built(machine: str, denied: Mapping[str, _Call], internet: int) -> str:
         # Told that IPv6 is missing, programs use IPv4.

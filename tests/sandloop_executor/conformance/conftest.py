@@ -9,7 +9,7 @@ from sandloop import Sandbox
 from tests.sandloop_executor.conformance.long_blocks import run_long_blocks
 
 # A new backend is one more name here.
-ISOLATING = ["native", "docker"]
+ISOLATING = ["native", "docker", "kubernetes"]
 ALL = [*ISOLATING, "host"]
 
 

@@ -10,12 +10,21 @@ from tests.sandloop_executor.observing import printed
 
 pytestmark = pytest.mark.isolating
 
+ROUTES = """
+print({line.split()[-1] for line in open('/proc/net/if_inet6')} - {'lo'}, end=' ')
+print(len(open('/proc/net/route').readlines()[1:]))
+"""
+DEVICE = """
+import socket
+print(socket.socket().getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16))
+"""
 
-def test_there_is_no_network(box):
-    routes = "print({line.split()[-1] for line in open('/proc/net/if_inet6')} - {'lo'}, end=' ')"
-    assert (
-        printed(box, f"{routes}\nprint(len(open('/proc/net/route').readlines()[1:]))") == "set() 0"
-    )
+
+def test_there_is_no_network(box, backend):
+    if backend == "kubernetes":  # A pod has routes. kubernetes/test_network.py tries to use them.
+        assert printed(box, DEVICE) == r"b'lo\x00'"
+    else:
+        assert printed(box, ROUTES) == "set() 0"
     with socket.create_server(("127.0.0.1", 0)) as listener:
         result = box.run(f"import socket; socket.create_connection({listener.getsockname()})")
         assert "ConnectionRefusedError" in result.stderr

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.rig.cluster import pods_of
 from tests.sandloop_executor.observing import (
     cgroups_of,
     containers_of,
@@ -26,7 +27,9 @@ class Owner:
 
     def __init__(self, stack, options, habit):
         self.temporary = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.uses_docker = options["backend"] == "docker"
+        self.containers_of = {"docker": containers_of, "kubernetes": pods_of}.get(
+            options["backend"]
+        )
         program = Path(__file__).with_name("owner.py")
         self.process = subprocess.Popen(
             [sys.executable, program, json.dumps(options), habit],
@@ -45,7 +48,7 @@ class Owner:
 
     def traces(self):
         pid = self.process.pid
-        containers = containers_of(pid) if self.uses_docker else ()
+        containers = self.containers_of(pid) if self.containers_of else ()
         alive = filter(is_alive, self.guests)
         return [*containers, *alive, *cgroups_of(pid), *self.temporary.iterdir()]
 

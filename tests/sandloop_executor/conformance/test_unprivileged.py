@@ -1,6 +1,7 @@
-"""The whole suite again, for a caller who is not root.
+"""The part of the suite that differs for a caller who is not root.
 
-That caller's native sandboxes have a user namespace, and a watchdog in place of a cgroup.
+That caller's native sandboxes have a user namespace, and a watchdog in place of a cgroup. Its
+containers are the same, but for who owns the files that come out.
 """
 
 import os
@@ -18,6 +19,10 @@ from sandloop import Sandbox, SandboxError
 
 USER = 54321
 PROJECT = Path(__file__).parents[3]
+CHOSEN = """
+    native and (script and not test_output.py and not test_time.py or test_limits.py)
+    or docker and (caller_can_delete or files_go_in_and_out and script)
+"""
 
 
 def view_that_reaches(paths):
@@ -37,7 +42,7 @@ def engine_group():
 
 @pytest.mark.timeout(1500)
 @pytest.mark.skipif(os.geteuid() != 0, reason="The suite has just run as a caller who is not root.")
-def test_the_suite_passes_for_an_ordinary_user(require):
+def test_it_passes_for_an_ordinary_user(require):
     require("native")
     with suppress(SandboxError), Sandbox(backend="docker"):
         pass  # That user could not build the image with this user's pip settings.
@@ -46,6 +51,7 @@ def test_the_suite_passes_for_an_ordinary_user(require):
         view = view_that_reaches([sys.prefix, sys.base_prefix, PROJECT, home])
         as_user = ["setpriv", f"--reuid={USER}", f"--regid={USER}", engine_group()]
         tests = [Path(__file__).parent, "-q", "-pno:cacheprovider", f"--basetemp={home}/tests"]
+        tests += ["-k", " ".join(CHOSEN.split())]
         run = subprocess.run(
             [shutil.which("bwrap"), *view, *as_user, sys.executable, "-m", "pytest", *tests],
             cwd=PROJECT,

@@ -112,6 +112,7 @@ class Pods:
                     ssl=self._tls if is_secure else None,
                     additional_headers=headers,
                     subprotocols=_PROTOCOLS,
+                    proxy=self._http.trust_env or None,
                     compression=None,
                     open_timeout=_TIMEOUT,
                     ping_interval=None,

@@ -1,4 +1,4 @@
-"""Finding the cluster as kubectl does: KUBECONFIG, ~/.kube/config, or this pod's service account."""
+"""Finding the cluster as kubectl does: KUBECONFIG, ~/.kube/config, or a pod's service account."""
 
 import json
 import os
@@ -48,7 +48,9 @@ def load(files: Source) -> tuple[dict[str, Any], str]:
     except (LookupError, TypeError, AttributeError):
         reason = "a cluster, a context or a user is missing or misshapen"
     else:
-        return {name: arguments[name] for name in ("base_url", "verify", "auth")}, config.namespace
+        kept = {name: arguments[name] for name in ("base_url", "verify", "auth")}
+        # A pod's proxy is its way out of the cluster, and no way to the API server.
+        return kept | {"trust_env": bool(files)}, config.namespace
     where = " and ".join(str(path) for path, _ in files) or "this pod's service account"
     raise ConfigurationError(f"The credentials in {where} cannot be used: {reason}. {_REMEDY}")
 
@@ -62,7 +64,9 @@ def _merged(paths: list[Path]) -> KubeConfig:
         for section in _SECTIONS:
             for entry in config.get(section) or ():
                 fields = entry[section.removesuffix("s")]
-                fields |= {it: str(path.absolute().parent / fields[it]) for it in _PATHS if it in fields}
+                fields |= {
+                    it: str(path.absolute().parent / fields[it]) for it in _PATHS if it in fields
+                }
                 merged[section].append(entry)
     return KubeConfig.from_dict(merged)
 

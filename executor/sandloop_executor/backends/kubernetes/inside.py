@@ -99,7 +99,7 @@ def _table(path: str) -> list[list[str]]:
 
 
 def _takes_data(path: str) -> bool:
-    if path == "/dev":
+    if path in ("/dev", "/sys/fs/cgroup"):
         return os.access(path, os.W_OK)
     if os.path.isdir(path):  # Its folders may be open even if it is not.
         return not os.statvfs(path).f_flag & os.ST_RDONLY

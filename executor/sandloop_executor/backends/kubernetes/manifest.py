@@ -182,5 +182,7 @@ def _privileges(spec: Json, container: Json) -> list[Any]:
 
 
 def _disks(spec: Json) -> list[object]:
-    disks = [volume["emptyDir"] for volume in spec["volumes"][: len(PLACE.disks)] if "emptyDir" in volume]
+    disks = [
+        volume["emptyDir"] for volume in spec["volumes"][: len(PLACE.disks)] if "emptyDir" in volume
+    ]
     return [(disk.get("medium"), parse_quantity(disk.get("sizeLimit"))) for disk in disks]

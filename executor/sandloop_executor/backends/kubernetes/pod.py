@@ -39,10 +39,12 @@ class Pod:
         return self._stream.stderr.text().strip() if self._stream else ""
 
     async def start(self, plain: socket.socket, written: Callable[[], int]) -> None:
-        """Join `plain` to the guest's stream. Whether or not this succeeds, `remove` must follow."""
+        """Join `plain` to the guest's stream. Whatever comes of this, `remove` must follow."""
         self._starting = asyncio.current_task()
-        self._sweep_now_and_then()
-        made = await to_the_end(self._create())
+        try:
+            made = await to_the_end(self._create())
+        finally:  # What is swept may be what has used up a quota.
+            self._sweep_now_and_then()
         manifest.check_admitted(self._manifest, made)
         await self._wait_until_running(made)
         command = manifest.command("doorman")
@@ -113,7 +115,11 @@ class Pod:
                 if (pod := await self._pods.get(self.name)) and until_ended:
                     async with aclosing(self._pods.states(pod)) as states:
                         async for pod in states:
-                            if not pod or status.why_lost(pod) or status.container(pod, "terminated"):
+                            if (
+                                not pod
+                                or status.why_lost(pod)
+                                or status.container(pod, "terminated")
+                            ):
                                 break
         return pod
 

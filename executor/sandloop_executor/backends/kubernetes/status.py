@@ -86,9 +86,9 @@ def too_slow(pod: Json, seconds: float) -> SandboxError:
             "at once, check `pod_template`, or wait longer with `start_timeout`."
         )
     return SandboxError(
-        f"The pod did not start on the node {pod['spec']['nodeName']} in {seconds:g} s. See `kubectl "
-        f"events -n {pod['metadata']['namespace']} --for pod/{pod['metadata']['name']}`. If the "
-        "image is slow to pull, wait longer with `start_timeout`."
+        f"The pod did not start on the node {pod['spec']['nodeName']} in {seconds:g} s. See "
+        f"`kubectl events -n {pod['metadata']['namespace']} --for pod/{pod['metadata']['name']}`. "
+        "If the image is slow to pull, wait longer with `start_timeout`."
     )
 
 

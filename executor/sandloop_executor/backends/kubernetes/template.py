@@ -90,7 +90,9 @@ def _check_form(value: Any, form: Any, path: str) -> None:
             field = f"{path}.{name}".lstrip(".")
             if name not in form:
                 option = _OPTIONS.get(name)
-                remedy = f"Use the option `{option}`." if option else f"It takes: {', '.join(form)}."
+                remedy = (
+                    f"Use the option `{option}`." if option else f"It takes: {', '.join(form)}."
+                )
                 raise _refused(field, remedy)
             _check_form(item, form[name], field)
 
