@@ -3,5 +3,13 @@
 from .assistant import AssistantAgent
 from .base import BaseChatAgent
 from .code_executor import CodeExecutorAgent
+from .conversable import ConversableAgent
+from .user_proxy import UserProxyAgent
 
-__all__ = ["AssistantAgent", "BaseChatAgent", "CodeExecutorAgent"]
+__all__ = [
+    "AssistantAgent",
+    "BaseChatAgent",
+    "CodeExecutorAgent",
+    "ConversableAgent",
+    "UserProxyAgent",
+]

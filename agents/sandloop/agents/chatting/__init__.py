@@ -1,0 +1,1 @@
+"""Chats between agents: their messages and histories, how they start, run, nest and end."""

@@ -1,0 +1,49 @@
+"""Asking the person at the keyboard, or whoever `get_human_input` reaches."""
+
+from typing import TYPE_CHECKING
+
+from sandloop_executor.bridge import call_back
+
+from ...events import InputRequestedEvent
+from ...text import inert
+from ..chatting.messages import calls_in
+from ..chatting.scene import emit
+from ..errors import ArgumentError
+from ..forms import invoke
+from ..protocols import Message
+
+if TYPE_CHECKING:
+    from ..conversable import ConversableAgent
+
+_INTERRUPTED = "USER INTERRUPTED"
+
+
+async def get_human_input(agent: "ConversableAgent", /, prompt: str) -> str:
+    """Read a line from the terminal. Override this to ask somewhere else."""
+    return await call_back(input, inert(prompt))
+
+
+async def ask_person(agent: "ConversableAgent", prompt: str) -> str | None:
+    """None if the input has ended. That is not an empty line, which would let code run."""
+    emit(InputRequestedEvent(source=agent.name, prompt=prompt))
+    try:
+        answer = await invoke(agent, "get_human_input", prompt)
+    except EOFError:
+        return None
+    if not isinstance(answer, str | None):
+        raise ArgumentError(f"get_human_input must return text, not {type(answer).__name__}.")
+    agent._human_input.append(answer or "")
+    return answer or ""
+
+
+def as_reply(answer: str, to: Message) -> Message:
+    """A model must hear what became of each call that it made."""
+    reply: Message = {"role": "user", "content": answer}
+    if calls := calls_in(to):
+        reply["tool_responses"] = [
+            {"role": "tool", "tool_call_id": call.id, "content": _INTERRUPTED}
+            if to.get("tool_calls")
+            else {"role": "function", "name": call.name, "content": _INTERRUPTED}
+            for call in calls
+        ]
+    return reply

@@ -1,0 +1,137 @@
+"""The last step of a reply: asking the model."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from ...events import ModelClientStreamingChunkEvent
+from ...models import ChatMessage, CreateResult, ModelClient, OpenAIWrapper, text_of
+from ..chatting.history import newest
+from ..chatting.scene import scene_of
+from ..errors import ArgumentError, RequirementError
+from ..protocols import Agent, Message
+from ..window import Prompt, Window
+from .chain import Outcome, messages_for
+from .stop_word import ends_inside_code
+from .toolbox import offered
+
+if TYPE_CHECKING:
+    from ..conversable import ConversableAgent
+
+_ATTEMPTS = 3
+
+
+def connect(llm_config: object) -> tuple[dict[str, Any] | bool, Any]:
+    """The agent's own copy of the configuration, and a client for it."""
+    if llm_config is None or llm_config is False:
+        return False, None
+    if not isinstance(llm_config, Mapping):
+        raise ArgumentError(
+            '`llm_config` must be False or a dict, such as {"config_list": [...]}, '
+            f"not a {type(llm_config).__name__}."
+        )
+    own = _copied(llm_config)
+    return own, OpenAIWrapper(**own)
+
+
+def model_of(agent: object) -> ModelClient | None:
+    """`agent.client` is AutoGen's blocking wrapper, which programs use and replace."""
+    client = getattr(agent, "client", None)
+    return client._client if isinstance(client, OpenAIWrapper) else client
+
+
+def register_model_client(
+    agent: "ConversableAgent", /, model_client_cls: type, **options: Any
+) -> None:
+    """Supply the class that an entry of `llm_config` names in `model_client_cls`."""
+    if not isinstance(agent.client, OpenAIWrapper):
+        raise RequirementError(f"{agent.name} has no llm_config that could name a model client.")
+    agent.client.register_model_client(model_client_cls, **options)
+
+
+async def generate_oai_reply(
+    agent: "ConversableAgent",
+    /,
+    messages: list[Message] | None = None,
+    sender: Agent | None = None,
+    config: Any = None,
+) -> Outcome:
+    """Ask the model. A reply that is empty or cut off inside its code is asked for again."""
+    messages, scene = messages_for(agent, messages, sender), scene_of(agent)
+    if agent._visitor:
+        return True, await agent._visitor.reply(messages, scene.emit)
+    if agent.client is None:
+        return False, None
+    system = [{"role": "system", "content": agent.system_message}] if agent.system_message else []
+    prompt, options = [*system, *messages], dict[str, Any]()
+    if tools := offered(agent.llm_config):
+        options["tools"] = tools
+    if isinstance(agent.llm_config, dict) and agent.llm_config.get("stream"):
+        options["on_text"] = lambda text: scene.emit(
+            ModelClientStreamingChunkEvent(source=agent.name, content=text)
+        )
+    reminder: list[Message] = []
+    for _ in range(_ATTEMPTS):
+        created = await ask_model(agent, prompt + reminder if reminder else prompt, **options)
+        scene.usage = scene.usage + created.usage if scene.usage else created.usage
+        if not (fault := _fault_of(created)):
+            return True, dict(created.as_message()) if created.tool_calls else created.content
+        name = "cut_off.txt" if created.finish_reason == "length" else "no_reply.txt"
+        reminder = [{"role": "user", "content": Path(__file__).with_name(name).read_text("utf-8")}]
+    scene.why_silent = f"The model of {agent.name} was asked {_ATTEMPTS} times, and {fault}."
+    return True, None
+
+
+async def ask_model(
+    agent: "ConversableAgent", prompt: list[Message], **options: Any
+) -> CreateResult:
+    client = model_of(agent)
+    assert client
+    # It has a history for each peer, so its prompts do not simply grow.
+    agent._model_window = agent._model_window or Window(client.context_window, grow=False)
+    return await ask_within(agent._model_window, client, prompt, **options)
+
+
+async def ask_within(
+    window: Window, client: ModelClient, prompt: list[Message], **options: Any
+) -> CreateResult:
+    """Ask with the system message, the task, and as many of the newest turns as the model takes."""
+
+    async def prompt_within(room: int) -> Prompt:
+        fitted = prompt if (size := _size(prompt)) <= room else _fitted(prompt, room)
+        return Prompt(cast(list[ChatMessage], fitted), size if fitted is prompt else _size(fitted))
+
+    return await window.ask(prompt_within, partial(client.create, **options))
+
+
+def _fitted(prompt: list[Message], room: int) -> list[Message]:
+    head = 2 if prompt[0].get("role") == "system" else 1
+    room, kept = room - _size(prompt[:head]), 0
+    for message in reversed(prompt[head:]):
+        if (room := room - _size([message])) < 0:
+            break
+        kept += 1
+    return prompt[:head] + newest(prompt[head:], max(kept, 1))
+
+
+def _size(messages: list[Message]) -> int:
+    calls = (len(str(it["tool_calls"])) for it in messages if "tool_calls" in it)
+    return sum(map(len, map(text_of, messages))) + sum(calls)
+
+
+def _fault_of(created: CreateResult) -> str | None:
+    if created.finish_reason == "content_filter":
+        return "the provider's content filter stopped its reply"
+    if created.tool_calls:
+        return None
+    if created.finish_reason == "length" and ends_inside_code(created.content):
+        return "its reply was cut off inside its code. Raise max_tokens"
+    return None if created.content.strip() else "its reply was empty"
+
+
+def _copied(value: Any) -> Any:
+    """Only containers are copied: an entry may hold a live object, such as an HTTP client."""
+    if isinstance(value, Mapping):
+        return {key: _copied(each) for key, each in value.items()}
+    return [_copied(each) for each in value] if isinstance(value, list) else value

@@ -1,0 +1,92 @@
+"""`UserProxyAgent`: a person as a participant, in the form of AutoGen 0.2 or of 0.6."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from types import MappingProxyType
+from typing import Any, Literal
+
+from ..events import BaseChatMessage, Emit
+from ..state import State
+from .conversable import ARGUMENTS, Config, ConversableAgent
+from .errors import refuse_unknown
+from .forms import blocking, invoke
+from .protocols import Message, Reply
+from .replying import human
+from .replying.toolbox import Function
+from .user_turn import UserInputFunc, UserTurn
+
+_NOT_GIVEN: Mapping[str, Any] = MappingProxyType({})
+_DESCRIPTIONS = {
+    "ALWAYS": "A person, who answers questions, gives feedback and can have code run.",
+    "TERMINATE": "Runs the code that others write, and lets a person have the last word.",
+    "NEVER": "Runs the code and the tool calls that others write, and reports the result.",
+}
+
+
+class UserProxyAgent(ConversableAgent):
+    """Stands for the user: it asks them, and runs code and tools on their behalf.
+
+    `UserProxyAgent("user")` is valid in both versions of AutoGen. In a chat it runs code once the
+    user has pressed Enter. In a team it only asks, unless it has been given a way to do more.
+    With an `input_func`, which then does the asking, it runs no code unless configured to.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        is_termination_msg: Callable[[Message], Any] | None = None,
+        max_consecutive_auto_reply: int | None = None,
+        human_input_mode: str = "ALWAYS",
+        function_map: Mapping[str, Function] | None = None,
+        code_execution_config: Config | Literal[True] = _NOT_GIVEN,
+        default_auto_reply: Reply | None = "",
+        llm_config: Config = False,
+        system_message: str | None = "",
+        description: str | None = None,
+        *,
+        input_func: UserInputFunc | None = None,
+        **options: Any,
+    ) -> None:
+        refuse_unknown("agent argument", options, [*ARGUMENTS, "input_func"])
+        is_unsaid = code_execution_config is _NOT_GIVEN
+        super().__init__(
+            name,
+            system_message,
+            is_termination_msg,
+            max_consecutive_auto_reply,
+            human_input_mode,
+            function_map,
+            False if is_unsaid and input_func else code_execution_config,
+            llm_config,
+            default_auto_reply,
+            description,
+            **options,
+        )
+        if description is None:
+            self.description = "A person." if input_func else _DESCRIPTIONS[self.human_input_mode]
+        self._has_input_func = input_func is not None
+        self._person = UserTurn(name, input_func or partial(invoke, self, "get_human_input"))
+        does_more = (self._code_runner and not is_unsaid) or self.client or function_map
+        self._turn = self._person if self.human_input_mode == "ALWAYS" and not does_more else None
+
+    async def a_get_human_input(self, prompt: str) -> str:
+        if self._has_input_func:
+            return await self._person._ask(prompt)
+        return await human.get_human_input(self, prompt)
+
+    get_human_input = blocking(a_get_human_input)
+
+    @property
+    def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
+        return (self._turn or super()).produced_message_types
+
+    async def respond(
+        self, messages: Sequence[BaseChatMessage], emit: Emit
+    ) -> BaseChatMessage | None:
+        return await (self._turn or super()).respond(messages, emit)
+
+    def state(self) -> State:
+        return (self._turn or super()).state()
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        await (self._turn or super()).load_state(state)
