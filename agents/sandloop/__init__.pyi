@@ -13,6 +13,8 @@ from sandloop_executor.sandbox import AsyncSandbox as AsyncSandbox
 from .agents import AssistantAgent as AssistantAgent
 from .agents import BaseChatAgent as BaseChatAgent
 from .agents import CodeExecutorAgent as CodeExecutorAgent
+from .agents import ConversableAgent as ConversableAgent
+from .agents import UserProxyAgent as UserProxyAgent
 from .agents.approval import ApprovalRequest as ApprovalRequest
 from .agents.approval import ApprovalResponse as ApprovalResponse
 from .agents.base import Response as Response
