@@ -24,6 +24,8 @@ from .agents.context import HeadAndTailChatCompletionContext as HeadAndTailChatC
 from .agents.context import TokenLimitedChatCompletionContext as TokenLimitedChatCompletionContext
 from .agents.context import UnboundedChatCompletionContext as UnboundedChatCompletionContext
 from .agents.handoff import Handoff as Handoff
+from .agents.protocols import Agent as Agent
+from .agents.protocols import LLMAgent as LLMAgent
 from .batches import BatchResult as BatchResult
 from .batches import JobResult as JobResult
 from .batches import a_batch as a_batch
