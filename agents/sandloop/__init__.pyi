@@ -23,6 +23,11 @@ from .agents.context import ChatCompletionContext as ChatCompletionContext
 from .agents.context import HeadAndTailChatCompletionContext as HeadAndTailChatCompletionContext
 from .agents.context import TokenLimitedChatCompletionContext as TokenLimitedChatCompletionContext
 from .agents.context import UnboundedChatCompletionContext as UnboundedChatCompletionContext
+from .agents.errors import AgentNameConflict as AgentNameConflict
+from .agents.errors import InvalidCarryOverType as InvalidCarryOverType
+from .agents.errors import NoEligibleSpeaker as NoEligibleSpeaker
+from .agents.errors import SenderRequired as SenderRequired
+from .agents.errors import UndefinedNextAgent as UndefinedNextAgent
 from .agents.handoff import Handoff as Handoff
 from .agents.protocols import Agent as Agent
 from .agents.protocols import LLMAgent as LLMAgent
