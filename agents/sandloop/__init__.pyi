@@ -18,6 +18,7 @@ from .agents import UserProxyAgent as UserProxyAgent
 from .agents.approval import ApprovalRequest as ApprovalRequest
 from .agents.approval import ApprovalResponse as ApprovalResponse
 from .agents.base import Response as Response
+from .agents.chatting.starting import ChatResult as ChatResult
 from .agents.context import BufferedChatCompletionContext as BufferedChatCompletionContext
 from .agents.context import ChatCompletionContext as ChatCompletionContext
 from .agents.context import HeadAndTailChatCompletionContext as HeadAndTailChatCompletionContext
