@@ -20,6 +20,7 @@ from .agents.approval import ApprovalResponse as ApprovalResponse
 from .agents.base import Response as Response
 from .agents.chatting.queues import a_initiate_chats as a_initiate_chats
 from .agents.chatting.queues import initiate_chats as initiate_chats
+from .agents.chatting.scene import watch_chats as watch_chats
 from .agents.chatting.starting import ChatResult as ChatResult
 from .agents.context import BufferedChatCompletionContext as BufferedChatCompletionContext
 from .agents.context import ChatCompletionContext as ChatCompletionContext
