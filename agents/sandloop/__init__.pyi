@@ -18,6 +18,9 @@ from .agents import UserProxyAgent as UserProxyAgent
 from .agents.approval import ApprovalRequest as ApprovalRequest
 from .agents.approval import ApprovalResponse as ApprovalResponse
 from .agents.base import Response as Response
+from .agents.chatting.events import ChatEndedEvent as ChatEndedEvent
+from .agents.chatting.events import ChatStartedEvent as ChatStartedEvent
+from .agents.chatting.events import MessageReceivedEvent as MessageReceivedEvent
 from .agents.chatting.queues import a_initiate_chats as a_initiate_chats
 from .agents.chatting.queues import initiate_chats as initiate_chats
 from .agents.chatting.scene import watch_chats as watch_chats
