@@ -39,6 +39,7 @@ from .agents.handoff import Handoff as Handoff
 from .agents.protocols import Agent as Agent
 from .agents.protocols import LLMAgent as LLMAgent
 from .agents.replying.toolbox import register_function as register_function
+from .agents.replying.usage import gather_usage_summary as gather_usage_summary
 from .batches import BatchResult as BatchResult
 from .batches import JobResult as JobResult
 from .batches import a_batch as a_batch
