@@ -85,6 +85,8 @@ from .events import TurnStartedEvent as TurnStartedEvent
 from .events import UsageEvent as UsageEvent
 from .events import UserInputRequestedEvent as UserInputRequestedEvent
 from .exports import export as export
+from .groups import GroupChat as GroupChat
+from .groups import GroupChatManager as GroupChatManager
 from .models import AssistantMessage as AssistantMessage
 from .models import Cache as Cache
 from .models import CreateResult as CreateResult
