@@ -41,6 +41,8 @@ def fix(
     from ..repair.patch import ApplyError, encoded
     from ..text import inert
     from .following import watch
+    from .reporting import reported
+    from .streams import print_exactly
     from .terminal import Terminal
 
     result, code = watch(
@@ -60,5 +62,6 @@ def fix(
     if json:
         print(dumps(result.model_dump() | {"patch": patch, "applied": applied}, default=str))
     else:
-        sys.stdout.buffer.write(encoded(inert(patch) if sys.stdout.isatty() else patch))
+        with reported():
+            print_exactly(encoded(inert(patch) if sys.stdout.isatty() else patch))
     raise typer.Exit(code)

@@ -1,6 +1,6 @@
 """What the model is asked: what is there, then the task, and the request for code last."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from sandloop_executor.guest.tree import why_left_out
@@ -9,6 +9,7 @@ from sandloop_executor.sandbox import AsyncSandbox
 from ..agents.model_turn import DEFAULT_SYSTEM_MESSAGE
 from ..events import Emit
 from ..models import ChatMessage
+from .examples import examples_for
 from .probes import probe
 from .record import QuestionEvent
 
@@ -20,18 +21,14 @@ def prompt(name: str, /, **fields: str) -> str:
     return text.format(**fields).strip()
 
 
-async def instructions(box: AsyncSandbox, with_examples: bool) -> tuple[str, list[ChatMessage]]:
-    """The system message, and worked examples. Neither depends on the task, so servers cache them.
-
-    Without examples of short scripts, a small model pads its own with whatever it has heard of.
-    """
+async def instructions(
+    box: AsyncSandbox, question: QuestionEvent, inputs: Sequence[str] = ()
+) -> tuple[str, list[ChatMessage]]:
+    """The system message, and the worked examples for a task on input files."""
     system = f"{DEFAULT_SYSTEM_MESSAGE}\n\n{await box.describe()}"
-    if not with_examples:
+    if not inputs or question.check:
         return system, []
-    examples: list[ChatMessage] = [
-        {"role": "assistant" if number % 2 else "user", "content": text}
-        for number, text in enumerate(prompt("examples").split("\n----\n"))
-    ]
+    examples = examples_for(question.text, inputs, question.expect)
     return f"{system}\n\n{prompt('about_examples')}", examples
 
 
@@ -42,7 +39,7 @@ async def opening(
     names = list(dict.fromkeys([*inputs, *files_there(box, besides=question.expect)]))
     parts = []
     if names:
-        parts.append(await _previews(names, box, emit))
+        parts.append(await _previews(names, question.text, box, emit))
     elif not can_fetch(box):
         parts.append(prompt("no_data"))
     if "yahoo-finance" in box.settings.allow.entries:
@@ -61,7 +58,7 @@ async def follow_up(
     if is_new_sandbox and (box.settings.kernel or box.settings.install):
         parts.append(prompt("new_sandbox"))
     if names := list(inputs):
-        parts.append(await _previews(names, box, emit))
+        parts.append(await _previews(names, question.text, box, emit))
     return "\n\n".join([*parts, _request(question)])
 
 
@@ -88,10 +85,11 @@ def files_there(box: AsyncSandbox, besides: Container[str]) -> list[str]:
     return [name for name in names if why_left_out(name) is None and name not in besides]
 
 
-async def _previews(names: list[str], box: AsyncSandbox, emit: Emit) -> str:
+async def _previews(names: list[str], task: str, box: AsyncSandbox, emit: Emit) -> str:
     # A credentials file may be handed to the code, but its content is not for the model's eyes.
     shown = [name for name in names if why_left_out(name) is None][:_PREVIEWED]
-    previews = dict(zip(shown, await probe(box, "preview", shown, emit) or (), strict=False))
+    said = await probe(box, "preview", shown, emit, task)
+    previews = dict(zip(shown, said or (), strict=False))
     lines = [f"{name} {preview}" for name, preview in previews.items()]
     if rest := [name for name in names if name not in previews]:
         lines.append(", ".join(rest[:30]) + (f" and {len(rest) - 30} more" if rest[30:] else ""))

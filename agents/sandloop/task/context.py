@@ -1,7 +1,7 @@
 """What the task loop's model is shown of its own past."""
 
 from ..agents.context import ModelContext
-from ..events import BaseChatMessage, ExecutionReport, TextMessage
+from ..events import BaseMessage, ExecutionReport, TextMessage
 from .briefing import prompt
 
 _TEMPERATURES = (0.6, 0.8, 1.0)
@@ -15,11 +15,11 @@ class TaskContext(ModelContext):
 
     def __init__(self) -> None:
         super().__init__()
-        self._asked: list[BaseChatMessage] = []
+        self._asked: list[BaseMessage] = []
         self._problems: set[str] = set()
         self._fresh_starts = 0
 
-    def add(self, message: BaseChatMessage) -> None:
+    def add(self, message: BaseMessage) -> None:
         if message.source == "user":
             self._asked = [*_without_failures(self.messages), message]
             self.messages, self.temperature = list(self._asked), None
@@ -39,8 +39,8 @@ class TaskContext(ModelContext):
         self._fresh_starts += 1
 
 
-def _without_failures(messages: list[BaseChatMessage]) -> list[BaseChatMessage]:
-    kept: list[BaseChatMessage] = []
+def _without_failures(messages: list[BaseMessage]) -> list[BaseMessage]:
+    kept: list[BaseMessage] = []
     for message in messages:
         if isinstance(message, ExecutionReport) and message.problem:
             kept.pop()

@@ -1,23 +1,22 @@
 """The task loop's code executor: it runs a reply, and then checks what came of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sandloop_executor.result import ExecutionResult
 from sandloop_executor.sandbox import AsyncSandbox
 
-from ..agents import CodeExecutorAgent
+from ..agents import CodeExecutorAgent, feedback
 from ..code_blocks import CodeBlock
 from ..events import BaseChatMessage, CodeExecutionEvent, Emit, ExecutionReport, TextMessage
 from . import provenance
 from .briefing import prompt
 from .checks import Checks
+from .doubts import flaws_in, omissions
 from .expectations import Expectations
+from .no_effect import lost_a_change
 from .options import TaskOptions
 from .permissions import Permissions, missing_package
 from .record import History, QuestionEvent
-
-_NO_EFFECT = "ChainedAssignmentError"
-"""pandas only warns of this, and goes on as if the line were not there."""
 
 
 class CheckingExecutor(CodeExecutorAgent):
@@ -39,11 +38,11 @@ class CheckingExecutor(CodeExecutorAgent):
             "sandbox", box, approve=options.get("approve", False), input_func=input_func
         )
         self._history, self._inputs, self._checks = history, inputs, checks
-        self._permissions = Permissions(box, input_func)
+        self._permissions = Permissions(box, input_func if options.get("widen", True) else None)
         self.pick_up(history.since_last(TextMessage).all(CodeExecutionEvent))
 
-    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
-        report = await super().respond(messages, emit)
+    async def report_on(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
+        report = await super().report_on(messages, emit)
         content, problem = report.content, report.problem
         if problem is None:
             problem, details = await self._fault(report.results, emit) or (None, "")
@@ -69,33 +68,46 @@ class CheckingExecutor(CodeExecutorAgent):
             return result
         return await self._run(block, position, emit)
 
+    def _tell(self, result: ExecutionResult) -> str:
+        return feedback.tell(result)
+
     async def _fault(self, results: list[ExecutionResult], emit: Emit) -> tuple[str, str] | None:
         """What is wrong although the code ran cleanly: in one line, and in full."""
-        if problem := self._doubt(results) or await self._expectations().unmet(emit):
+        has_check = bool(self._history.question.check)  # The user's own overrules any guess.
+        problem = None if has_check else self._hidden_failure(results)
+        problem = problem or await self._expectations().unmet(emit)
+        if problem := problem or (None if has_check else self._new_doubt()):
             return problem, problem
         if self._checks and (failure := await self._checks.run(emit)):
             return failure.problem, failure.report
         return None
 
-    def _doubt(self, results: list[ExecutionResult]) -> str | None:
-        """Signs that an exit code of 0 hides a failure. The user's own checks overrule them."""
-        question, executions = self._history.question, self._history.all(CodeExecutionEvent)
-        if question.check:
-            return None
+    def _hidden_failure(self, results: list[ExecutionResult]) -> str | None:
+        task, executions = self._history.question.text, self._history.all(CodeExecutionEvent)
         if refused := [host for result in results for host in result.refused_hosts]:
             return f"The code carried on without {refused[0]}, which it may not reach."
-        if any(_NO_EFFECT in result.stderr for result in results):
+        if any(
+            lost_a_change(it.block.code, it.result.stderr) for it in executions[-len(results) :]
+        ):
             return prompt("no_effect")
-        if provenance.stands_in_for_a_download(question.text, executions, len(results)):
+        if provenance.stands_in_for_a_download(task, executions, len(results)):
             return provenance.MADE_UP
-        # Either of these can be right, so a model that insists is believed.
-        doubts = [
-            f"{name} has a header and no rows." for name in self._expectations().bare_tables()
-        ]
+        return None
+
+    def _new_doubt(self) -> str | None:
+        told = {it.problem for it in self._history.since_last(QuestionEvent).all(ExecutionReport)}
+        return next((doubt for doubt in self._doubts() if doubt not in told), None)
+
+    def _doubts(self) -> Iterator[str]:
+        question, executions = self._history.question, self._history.all(CodeExecutionEvent)
         if self._inputs and provenance.ignores_inputs(self._inputs, executions):
-            doubts.append(provenance.MADE_UP)
-        told = {report.problem for report in self._history.all(ExecutionReport)}
-        return next((doubt for doubt in doubts if doubt not in told), None)
+            yield provenance.MADE_UP
+        ran = [it.block.code for it in executions if it.result.status == "ok"]
+        for name, path in self._expectations().files().items():
+            yield from flaws_in(name, path, question.text, ran[-1])
+        if question.expect:  # Without that, a script may be just one step of several.
+            said = (it.content for it in self._history.all(TextMessage) if it.source == "user")
+            yield from omissions(question.text, "\n".join(said), self._inputs, "\n".join(ran))
 
     def _expectations(self) -> Expectations:
         executions = self._history.since_last(QuestionEvent).all(CodeExecutionEvent)

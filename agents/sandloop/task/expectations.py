@@ -1,8 +1,8 @@
 """Checking the files that a task is expected to write."""
 
-import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from sandloop_executor.result import ExecutionResult
 from sandloop_executor.sandbox import AsyncSandbox
@@ -10,8 +10,7 @@ from sandloop_executor.sandbox import AsyncSandbox
 from ..events import Emit
 from .probes import probe
 
-_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
-_TABLES = (".csv", ".tsv")
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".svg")
 _MOST_PICTURES_CHECKED = 50
 
 
@@ -25,15 +24,10 @@ class Expectations:
         self._box = box
         self._written_cleanly = {name: it.status == "ok" for it in results for name in it.files}
 
-    def bare_tables(self) -> list[str]:
-        """The expected tables of one line and no digit, which is how an empty frame is saved."""
-        paths = {name: self._box.work_dir / name for name in self._names if name.endswith(_TABLES)}
-        small = (name for name, it in paths.items() if it.is_file() and it.stat().st_size < 4096)
-        return [
-            name
-            for name in small
-            if re.fullmatch(rb"[^\d\n]*[,;\t][^\d\n]*\s*", paths[name].read_bytes())
-        ]
+    def files(self) -> dict[str, Path]:
+        """Those that were expected by name, and have been written."""
+        paths = {it: self._box.work_dir / it for it in self._names if it in self._written_cleanly}
+        return {name: path for name, path in paths.items() if path.is_file()}
 
     async def unmet(self, emit: Emit) -> str | None:
         """What is wrong with the expected files, if anything."""

@@ -3,7 +3,7 @@ import pytest
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from sandloop.task.probes.picture import look
+from sandloop.task.probes.picture import look_at
 
 X = np.arange(50)
 WALK = np.random.default_rng(0).normal(size=50).cumsum()
@@ -43,14 +43,18 @@ DRAWN = {
 }
 
 
-def verdict(folder, draw, theme, panels=1):
+def look(path):
+    return look_at([path])[0]
+
+
+def verdict(folder, draw, theme, panels=1, name="chart.png"):
     with style.context(theme):
         figure = Figure(figsize=(9, 5), layout="constrained")
         for axes in figure.subplots(1, panels, squeeze=False).flat:
             axes.set(title="Stock price change", xlabel="Date", ylabel="Change")
             draw(axes)
-        figure.savefig(folder / "chart.png")
-    return look(str(folder / "chart.png"))
+        figure.savefig(folder / name)
+    return look(str(folder / name))
 
 
 @pytest.mark.parametrize(
@@ -60,6 +64,12 @@ def verdict(folder, draw, theme, panels=1):
 def test_tells_blank_from_drawn(tmp_path, name, theme):
     expected = "is a blank figure" if name in BLANK else ""
     assert verdict(tmp_path, (BLANK | DRAWN)[name], theme) == expected
+
+
+@pytest.mark.parametrize("name", [it for it in BLANK | DRAWN if it != "a zero line"])
+def test_tells_blank_from_drawn_in_svg(tmp_path, name):
+    expected = "is a blank figure" if name in BLANK else ""
+    assert verdict(tmp_path, (BLANK | DRAWN)[name], "default", name="chart.svg") == expected
 
 
 def test_several_empty_panels_are_blank(tmp_path):
@@ -72,6 +82,7 @@ def test_a_figure_with_no_axes_is_blank(tmp_path, transparent):
     assert look(str(tmp_path / "chart.png")) == "is a blank figure"
 
 
-def test_text_is_no_image(tmp_path):
-    (tmp_path / "chart.png").write_text("a chart")
-    assert look(str(tmp_path / "chart.png")) == "is not a valid image"
+@pytest.mark.parametrize("name", ["chart.png", "chart.svg"])
+def test_text_is_no_image(tmp_path, name):
+    (tmp_path / name).write_text("a chart")
+    assert look(str(tmp_path / name)) == "is not a valid image"

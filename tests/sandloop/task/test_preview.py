@@ -4,7 +4,12 @@ import re
 import pandas as pd
 import pytest
 
-from sandloop.task.probes.preview import look
+from sandloop.task.probes.preview import look_at
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::ResourceWarning"),
+    pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning"),
+]
 
 CLEAN = "city,day,price\nMalmö,2024-01-02,1234.5\nOslo,2024-01-03,2.25\nÅbo,2024-01-04,3.0\n"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -24,27 +29,35 @@ SAVED = {
     "empty rows": CLEAN.replace("\nOslo", "\n,,\n\nOslo").encode() + b",,\n",
     "money": b'city,day,price\nMalm\xc3\xb6,2024-01-02,"$1,234.50"\nOslo,2024-01-03,$2.25\n'
     + "Åbo,2024-01-04,$3.00\n".encode(),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"').encode(),
+    "month names": re.sub(r"2024-01-(..)", r"\1 Jan 2024", CLEAN).encode(),
     "padded cells": CLEAN.replace(",", ", ").encode(),
 }
 
 
 @pytest.fixture
 def preview(tmp_path, monkeypatch):
-    monkeypatch.setenv("SANDLOOP_WORK_DIR", str(tmp_path))
     monkeypatch.chdir(tmp_path)
 
-    def preview(name, content):
+    def preview(name, content, task="By month."):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(content)
-        return look(str(tmp_path / name))
+        return look_at([name.partition("/")[0]], task)[0]
 
     return preview
+
+
+def offered(said, name="df"):
+    """The table that the preview's own code reads."""
+    code = re.findall(r"^(?:import |from |\w+ = ).*|(?<=: )df = .*", said, re.MULTILINE)
+    exec("\n".join(code), variables := {"pd": pd})
+    return variables[name]
 
 
 @pytest.mark.parametrize("form", SAVED)
 def test_the_call_that_is_offered_reads_the_clean_table(preview, form):
     said = preview("prices.csv", SAVED[form])
-    table = eval(re.search(r"^df = (.*)", said, re.MULTILINE)[1], {"pd": pd})
-    assert table.to_csv(index=False) == CLEAN
+    assert offered(said).to_csv(index=False) == CLEAN
     assert said.startswith("has 3 rows")
     assert "- 'price': number, such as 1234.5" in said
 
@@ -67,20 +80,107 @@ def test_gaps_are_mentioned(preview):
     assert "'n': number, such as 1.0; some are missing" in preview("a.csv", b"k,n\na,1\nb,\n")
 
 
+def test_a_mark_in_place_of_a_number_is_a_gap(preview):
+    table = offered(preview("a.csv", b"k,n\n-,1\nb,-\nc,?\nd,2\n"))
+    assert (table["n"].sum(), table["k"][0]) == (3, "-")
+
+
+def test_dates_are_parsed_only_if_that_is_safe_and_of_use(preview):
+    plain = b"day,n\n13/01/2024,1\n02/03/2024,2\n"
+    assert offered(preview("a.csv", plain))["day"].dt.month.tolist() == [1, 3]
+    assert "parse_dates" not in preview("a.csv", plain, "Double n.")
+    assert "parse_dates" not in preview("a.csv", plain.replace(b"13/", b"12/"))
+
+
+def test_a_value_that_the_task_names_is_shown_as_it_is_spelt(preview):
+    towns = "town,n\n" + "".join(f"Town{n},1\n" for n in range(50)) + "St Ives,2\n"
+    assert "such as 'St Ives', 'Town0'" in preview("a.csv", towns.encode(), "Sum st ives.")
+
+
+def test_untidy_categories_are_pointed_out(preview):
+    assert "case and spaces vary" in preview("a.csv", b"k,n\nTea,1\ntea ,2\n")
+
+
 def test_json_shows_its_shape(preview):
-    said = preview("a.json", json.dumps({"orders": [{"id": n} for n in range(999)]}).encode())
-    assert said.endswith('{"orders": [{"id": 0}, {"id": 1}]}')
+    said = preview("a.json", json.dumps({"ids": list(range(999))}).encode())
+    assert said.endswith('{"ids": [0, 1]}')
+    assert len(offered(said, "data")["ids"]) == 999
+
+
+def test_records_in_json_are_tables_however_they_nest(preview):
+    orders = [{"id": n, "to": {"town": "Ely"}, "lines": [{"n": 1}, {"n": 2}]} for n in range(3)]
+    said = preview("a.json", json.dumps({"data": {"orders": orders}}).encode("utf-8-sig"))
+    assert offered(said, "orders")["to.town"].tolist() == ["Ely"] * 3
+    assert offered(said, "lines").groupby("id")["n"].sum().tolist() == [3] * 3
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.log"])
+def test_json_lines_are_a_table_whatever_they_are_called(preview, name):
+    said = preview(name, b'{"a": {"b": 1}}\r\n\r\n{"a": {"b": 2}}\r\n')
+    assert offered(said)["a.b"].tolist() == [1, 2]
+
+
+def test_tables_that_share_a_key_have_their_own_names_and_a_join(preview):
+    preview("list.csv", b"code,town\nx,Ely\ny,Ayr\n")
+    preview("2024 sales.csv", b"shop,n\nx,1\nx,2\ny,4\n")
+    joined = offered("\n".join(look_at(["list.csv", "2024 sales.csv"])))
+    assert joined.groupby("town")["n"].sum().to_dict() == {"Ayr": 4, "Ely": 3}
+
+
+def test_like_files_are_one_table_with_their_names_if_those_add_anything(preview):
+    for folder, rows in [("bare", "n\n1\n"), ("told", "n,town\n1,{}\n")]:
+        for town in ("Ayr", "Ely"):
+            said = preview(f"{folder}/shop_{town}.csv", rows.format(town).encode())
+        assert offered(said).shape == (2, 2)
+        assert ("'file': text, one of 'shop_Ayr', 'shop_Ely'" in said) == (folder == "bare")
+    assert "concat" not in preview("bare/other.csv", b"m,k\n1,2\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "last_row"),
+    [
+        (
+            '10.0.0.{n} - - [06/May/2024:10:00:00 +0000] "GET /a HTTP/1.1" 40{n} 7 "-" "curl"',
+            {"ip": "10.0.0.9", "path": "/a", "status": 409},
+        ),
+        (
+            "May  6 10:00:0{n} box sshd[2{n}]: {message}",
+            {"program": "sshd", "message": "it went down"},
+        ),
+        (
+            "2024-05-06 10:00:0{n},123 [{level}] {part}: {message}\n",
+            {"level": "ERROR", "field": "db", "message": "it went down"},
+        ),
+        (
+            "[2024-05-06 10:00:0{n}] {level:5} {part} {message}{trace}",
+            {"time": pd.Timestamp("2024-05-06 10:00:09"), "field": "db", "message": "it went down"},
+        ),
+        (
+            '2024-05-06T10:00:0{n}Z\tat={part}\tsaid="{message}"\ttook {n}ms\r',
+            {"at": "db", "said": "it went down", "ms": 9},
+        ),
+    ],
+)
+def test_a_log_is_a_table(preview, line, last_row):
+    lines = [
+        line.format(
+            n=n,
+            level=("INFO", "ERROR")[n % 2],
+            part=("db", "web", "mail")[n % 3],
+            message=("up", "it went down")[n % 2],
+            trace="\n  at Main.run" * (n == 4),
+        )
+        for n in range(10)
+    ]
+    table = offered(preview("a.log", "\n".join(lines).encode()))
+    assert len(table) == 10
+    assert table.iloc[-1][list(last_row)].to_dict() == last_row
 
 
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        (
-            "a.log",
-            b"INFO up\nERROR down, again\n",
-            "has 2 lines. It starts:\nINFO up\nERROR down, again\nThe parts of a line:\n"
-            "- line.split()[0]: one of 'INFO', 'ERROR'\n- line.split()[1]: one of 'up', 'down,'",
-        ),
+        ("a.log", b"Up.\nDown again.\n", "has 2 lines. It starts:\nUp.\nDown again."),
         ("a.txt", b"One, two.\nThree.\n", "has 2 lines. It starts:\nOne, two.\nThree."),
         ("broken.json", b"{", "has 1 lines. It starts:\n{"),
         ("broken.xlsx", b"PK\0\0", "is a binary file of 4 bytes."),

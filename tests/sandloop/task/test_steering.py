@@ -171,7 +171,7 @@ def test_a_fallback_to_typed_in_data_is_no_success():
 
 
 def test_randomness_with_no_failed_download_is_honest():
-    code = "import random\nopen('a.svg', 'w').write(f'http://www.w3.org {random.random()}')"
+    code = "import random\nopen('a.svg', 'w').write(f'<a>http://w3.org {random.random()}</a>')"
     assert solve("Draw.", model=ScriptedModel([py(code)]), expect=["a.svg"]).status == "verified"
 
 

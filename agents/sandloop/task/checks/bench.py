@@ -7,17 +7,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from sandloop_executor.errors import ConfigurationError, SandboxError
-from sandloop_executor.options import MIB
+from sandloop_executor.errors import SandboxError
+from sandloop_executor.options import MIB, SandboxOptions
 from sandloop_executor.result import ExecutionResult
 from sandloop_executor.sandbox import AsyncSandbox
 
 from ...agents.feedback import shorten
+from ...programs.setups import SETUP_TIME, check_setup
 from .testimony import Testimony
 
 _WITNESS = Path(__file__).with_name("witness")
-_SETUP_TIME, _CHORE_TIME = 900, 60
+_CHORE_TIME = 60
 _INSTALLED = """
 for it in "$VIRTUAL_ENV"/lib/*/site-packages/*.dist-info; do
     [ -e "$it/direct_url.json" ] || basename "$it"
@@ -51,33 +53,25 @@ class Bench:
         self.modules: set[str] = set()
         """The names that can be imported from outside the work directory."""
         self._folder = self._root = ""
-        self._box = AsyncSandbox(
-            on_progress=like.on_progress,
-            work_dir=stage,
-            backend=like.backend,
-            image=settings.image,
-            runtime=settings.runtime,
-            timeout=settings.timeout,
-            memory=settings.memory,
-            cpus=settings.cpus,
-            processes=settings.processes,
-            max_output=max(settings.max_output, MIB),
-            allow=settings.allow.entries,
-            install=settings.install,
-            env=settings.env,
-        )
+        # By name, so that an option which is added later is carried over too.
+        options: dict[str, Any] = {
+            it: getattr(settings, it) for it in SandboxOptions.__annotations__
+        }
+        options |= {
+            "work_dir": stage,
+            "backend": like.backend,
+            "kernel": False,
+            "max_output": max(settings.max_output, MIB),
+            "allow": settings.allow.entries,
+        }
+        self._box = AsyncSandbox(on_progress=like.on_progress, **options)
 
     async def set_up(self, environment: Environment) -> None:
         """Raises ConfigurationError if the environment's command fails."""
         if environment.setup:
-            timeout = max(self._box.settings.timeout, _SETUP_TIME)
+            timeout = max(self._box.settings.timeout, SETUP_TIME)
             result = await self._box.run(environment.setup, "sh", timeout=timeout)
-            if result.status != "ok":
-                said = "\n".join([shorten(result.output, 2000), *result.notes]).strip()
-                raise ConfigurationError(
-                    f"The setup `{environment.setup}` failed with exit code {result.exit_code}. "
-                    f"Give a --setup that works.\n{said}".strip()
-                )
+            check_setup(environment.setup, result, shorten(result.output, 2000))
         call = f"install({_witness_files()!r}, {list(environment.import_from)!r})"
         program = shlex.quote((_WITNESS / "install.py").read_text("utf-8") + call)
         # Started elsewhere, so that the work directory's own modules are not counted.

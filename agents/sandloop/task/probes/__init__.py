@@ -1,11 +1,13 @@
 """Small programs that look at files inside the sandbox, so that the host never parses them.
 
-Each has a `look(path) -> str`, and runs on Python 3.9 with whatever libraries the image has.
+Each is a module or a package with a `look_at(paths, *arguments)`, which says one thing of each
+path. They run on Python 3.9, with whatever libraries the image has.
 """
 
 import json
 import shlex
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from sandloop_executor.sandbox import AsyncSandbox
@@ -13,20 +15,28 @@ from sandloop_executor.sandbox import AsyncSandbox
 from ...events import Emit, NoticeEvent
 
 _DRIVER = """
-import json, os
-paths = [os.path.join(os.environ["SANDLOOP_WORK_DIR"], name) for name in {names!r}]
-print("\\n" + json.dumps([look(path) for path in paths]))
+import json, os, pathlib, sys, tempfile
+with tempfile.TemporaryDirectory() as folder:
+    for name, source in {sources!r}.items():
+        pathlib.Path(folder, name).parent.mkdir(exist_ok=True)
+        pathlib.Path(folder, name).write_text(source, "utf-8")
+    sys.path.insert(0, folder)
+    from {program} import look_at
+    os.chdir(os.environ["SANDLOOP_WORK_DIR"])
+    print("\\n" + json.dumps(look_at(*{arguments!r})))
 """
 
 
 async def probe(
-    box: AsyncSandbox, program: str, names: Sequence[str], emit: Emit
+    box: AsyncSandbox, program: str, names: Sequence[str], emit: Emit, *arguments: str
 ) -> list[str] | None:
     """What the program says of each file, or None if it failed."""
-    source = Path(__file__).with_name(f"{program}.py").read_text("utf-8")
-    script = shlex.quote(source + _DRIVER.format(names=list(names)))
-    # Its own interpreter, started elsewhere: neither a kernel's state nor a local module counts.
-    result = await box.run(f"cd / && printf %s {script} | python3 -", "sh", timeout=60)
+    driver = _DRIVER.format(
+        sources=_sources(program), program=program, arguments=[list(names), *arguments]
+    )
+    # Its own interpreter, and no folder on its path: neither a kernel's state nor a module counts.
+    script = "import sys; sys.path[:] = filter(None, sys.path)" + driver
+    result = await box.run(f"cd / && printf %s {shlex.quote(script)} | python3 -", "sh", timeout=60)
     for note in result.notes:
         emit(NoticeEvent(source="sandloop", content=note))
     try:
@@ -34,3 +44,10 @@ async def probe(
     except (ValueError, IndexError, TypeError, RecursionError):
         return None
     return said if len(said) == len(names) else None
+
+
+@cache
+def _sources(program: str) -> dict[str, str]:
+    here = Path(__file__).parent
+    files = [*here.glob(f"{program}.py"), *here.glob(f"{program}/*.py")]
+    return {file.relative_to(here).as_posix(): file.read_text("utf-8") for file in files}

@@ -1,7 +1,4 @@
-"""Whether a picture shows anything. Axes, grid lines, labels and a legend alone do not count.
-
-It goes by pixels, so it holds for whichever library drew them.
-"""
+"""Telling a blank picture by its pixels, which holds for whichever library drew them."""
 
 from __future__ import annotations
 

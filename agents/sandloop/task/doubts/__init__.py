@@ -1,0 +1,10 @@
+"""Cheap signs that a script which ran cleanly has the wrong result.
+
+None is proof, so each is put to the model once, and a model that insists is believed. A false one
+costs a turn, so each holds back unless its evidence is plain. The task's words are read as English.
+"""
+
+from .omissions import omissions
+from .outputs import flaws_in
+
+__all__ = ["flaws_in", "omissions"]

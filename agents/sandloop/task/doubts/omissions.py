@@ -1,0 +1,43 @@
+"""What the task speaks of and the code does not."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ..probes.preview.table import is_named
+
+_TEXT_COLUMN = re.compile(r"^- '([^'\n]+)': text, (?:one of|such as) (.*)", re.MULTILINE)
+_QUOTED = re.compile(r"'([^'\n]+)'")
+_THRESHOLD = re.compile(
+    r"\b(?:than|least|most|over|under|above|below|exceeds?|status|code) [$£€]?"
+    r"(\d{1,3}(?:,\d{3})+|\d+)(?![\w%]|[.,:/-]\d| ?(?:%|per ?cent|thousand|million|billion))"
+)
+_METHODS = {
+    r"the (average|mean)": r"mean|average|avg|describe|agg|pivot|/|rolling|sns\.",
+    r"the (median)": r"median|quantile|percentile|describe|sort|box",
+    r"(pie) chart": r"pie|wedge",
+    r"(histogram)": r"hist|bin|displot|cut",
+    r"(scatter) ?(?:plot|chart)": r"scatter|['\"][.ox]['\"]|marker|(?:reg|rel|lm|joint)plot",
+}
+
+
+def omissions(task: str, briefing: str, inputs: Sequence[str], code: str) -> Iterator[str]:
+    """`briefing` has the previews, which list each value of a column that the task names."""
+    code = re.sub(r"(?m)^[ \t]*#.*", "", code).lower()
+    read = [name for name in inputs if name.lower() in code]
+    if not read:
+        return  # It finds its files in some way that says nothing of what it does with them.
+    for name in inputs:
+        if name not in read and name in task:
+            yield f"The task needs {name}, which the script did not read."
+    for column, listed in _TEXT_COLUMN.findall(briefing):
+        named = [it for it in _QUOTED.findall(listed) if is_named(it, task)]
+        if len(named) == 1 and not any(it.strip().lower() in code for it in (column, *named)):
+            yield f"The task is about the rows whose {column!r} is {named[0]!r}: select them first."
+    digits = re.sub(r"(?<=\d)_", "", code)
+    for number in _THRESHOLD.findall(task):
+        value = int(number.replace(",", ""))
+        if not re.search(rf"{value - 1}|{value}|{value + 1}|\de\d|\d ?\*", digits):
+            yield f"The task has a condition with {number}, which the script left out."
+    for wording, methods in _METHODS.items():
+        if (asked := re.search(rf"\b{wording}\b", task, re.I)) and not re.search(methods, code):
+            yield f"The task asks for the {asked[1].lower()}, which the script left out."

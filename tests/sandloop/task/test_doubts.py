@@ -1,0 +1,84 @@
+import pytest
+
+from sandloop.task.doubts import flaws_in, omissions
+from sandloop.task.no_effect import lost_a_change
+
+BRIEFING = "- 'kind': text, one of 'Tea', 'Cake'\n- 'price': number, such as 1.5"
+READ = "df = pd.read_csv('menu.csv')\n"
+NUMBER = "Write the number to a.txt."
+GROUPED = "df.groupby('kind')['n'].sum().to_csv('a.csv', index=False)"
+
+
+def flaws(folder, name, content, task="", code=""):
+    (folder / name).write_text(content)
+    return " ".join(flaws_in(name, folder / name, task, code))
+
+
+@pytest.mark.parametrize(
+    ("said", "case"),
+    [
+        ("one number", ("a.txt", "kind,n\nTea,1\nCake,2\n", NUMBER)),
+        ("one number", ("a.txt", "0    4\ndtype: int64", NUMBER)),
+        ("description of an object", ("a.txt", "<bound method Series.sum of 0>")),
+        ("no rows matched", ("a.txt", "nan")),
+        ("no rows matched", ("a.txt", "0.0\n", NUMBER)),
+        ("no rows", ("a.csv", "kind,n\n")),
+        ("printed table", ("a.csv", "Tea 1\nCake 2\nName: n, dtype: int64")),
+        ("without their labels", ("a.csv", "n\n1\n2\n", "", GROUPED)),
+        ("'vat' of a.csv", ("a.csv", "n,vat\n1,\n2,\n", "", "df['vat'] = df.n.map({})")),
+        ("valid JSON", ("a.json", '{"a": 1}\n{"a": 2}\n')),
+        ("valid JSON", ("a.json", "[" * 100_000)),
+        ("nothing but []", ("a.json", "[]")),
+    ],
+)
+def test_an_odd_file_is_queried(tmp_path, said, case):
+    assert said in flaws(tmp_path, *case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("a.txt", "12.5\n", NUMBER),
+        ("a.txt", "1\n2\n3\n", f"Count each kind. {NUMBER}"),
+        ("a.txt", "0"),
+        ("a.csv", "kind,n\nTea,1\nCake,2\n", "", GROUPED),
+        ("a.csv", "year,n\n2020,1\n2021,2\n", "", GROUPED.replace(".to", ".reset_index().to")),
+        ("a.csv", "n,note\n1,\n2,\n"),
+        ("a.csv", "\n"),
+        ("a.csv", "x" * 200_000),
+        ("a.json", "[" + "1, " * 100_000 + "1]"),
+    ],
+    ids=lambda case: case[1][:20],
+)
+def test_a_sound_file_is_not(tmp_path, case):
+    assert not flaws(tmp_path, *case)
+
+
+@pytest.mark.parametrize(
+    ("task", "wrong", "right"),
+    [
+        ("Total the teas.", "# Tea\ndf.price.sum()", "df[df.kind != 'Cake'].price.sum()"),
+        ("Keep prices over $1,500.", "df[df.price > 15]", "df[df.price >= 1_501]"),
+        ("Find the median price.", "df.price.mean()", "df.price.quantile(0.5)"),
+        ("Draw a pie chart.", "df.plot.bar()", "df.plot.pie()"),
+        ("Add tax.csv to menu.csv.", "df", "df.merge(pd.read_csv('tax.csv'))"),
+    ],
+)
+def test_what_the_task_names_must_be_in_the_code(task, wrong, right):
+    inputs = ["menu.csv", "tax.csv"]
+    assert len(list(omissions(task, BRIEFING, inputs, READ + wrong))) == 1
+    assert not list(omissions(task, BRIEFING, inputs, READ + right))
+
+
+@pytest.mark.parametrize(
+    "task", ["Compare tea with cake.", "Save tea.csv.", "Keep rises over 20%.", "Be steady."]
+)
+def test_a_word_that_is_no_condition_is_let_be(task):
+    assert not list(omissions(task, BRIEFING, ["menu.csv"], READ))
+
+
+def test_a_line_with_no_effect_is_harmless_beside_one_that_has_it():
+    lost, warning = "df['a'].fillna(0, inplace=True)\n", "x.py:1: ChainedAssignmentError: A value"
+    assert lost_a_change(lost, warning)
+    assert lost_a_change(lost + "df['b'] = df['b'].fillna(0)", warning)
+    assert not lost_a_change(lost + "df['a'] = df['a'].fillna(0)", warning)
