@@ -17,6 +17,7 @@ from evaluation.tasks import SPLITS, TASKS
 from evaluation.terms import EvaluationError, Problem, Terms
 from sandloop import SandloopError
 from sandloop.models import choose_model, open_model
+from sandloop.models.endpoint import Endpoint
 from sandloop_executor.progress import log_progress
 
 
@@ -29,17 +30,24 @@ async def evaluate(options: argparse.Namespace, scratch: Path) -> str:
     problems = await chosen_problems(options, scratch)
     contestants = [CONTESTANTS[name]() for name in dict.fromkeys(options.contestants)]
     done = {(record.task, record.contestant) for record in results}
+    pairs = itertools.product(problems, contestants)
+    waiting = (pair for pair in pairs if (pair[0].name, pair[1].label) not in done)
 
-    async with open_model(choice, log_progress) as client:
-        for problem, contestant in itertools.product(problems, contestants):
-            if (problem.name, contestant.label) in done:
-                continue
-            # Only the client knows which port a local model was given.
-            record = await attempt(contestant, problem, terms, client.endpoint)
-            results.append(record)
+    async def work(endpoint: Endpoint) -> None:
+        for problem, contestant in waiting:
+            results.append(record := await attempt(contestant, problem, terms, endpoint))
             if options.out:
                 records.append(options.out, record)
             print(report.line(record), file=sys.stderr)
+
+    async with open_model(choice, log_progress) as client:
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(options.jobs):
+                    # Only the client knows which port a local model was given.
+                    group.create_task(work(client.endpoint))
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
 
     names = {problem.name for problem in problems}
     return report.summary([record for record in results if record.task in names], terms)

@@ -19,6 +19,7 @@ def parse_options() -> argparse.Namespace:
     add("--temperature", type=float, default=0.2, metavar="T", help="default: 0.2")
     add("--reply-tokens", type=_positive, default=1024, metavar="N", help="default: 1024")
     add("--seconds", type=_positive, default=900, metavar="N", help="for a task; default: 900")
+    add("--jobs", type=_positive, default=1, metavar="N", help="tasks at a time; default: 1")
     add("--split", choices=[*SPLITS, "all"], default="tuning", help="default: tuning")
     add("--contestants", nargs="+", choices=list(CONTESTANTS), help="default: all")
     add("--only", nargs="+", metavar="NAME", help="of the chosen tasks, such as dates-2")

@@ -19,6 +19,11 @@ class Terms:
     reply_tokens: int
     seconds: float
 
+    def entry(self, base_url: str) -> dict[str, object]:
+        """The model in `OAI_CONFIG_LIST` form. Only the task's deadline cuts a slow call short."""
+        where = {"model": self.model, "base_url": base_url, "api_key": "none"}
+        return {**where, "price": [0, 0], "timeout": self.seconds}
+
 
 @dataclass(frozen=True)
 class Problem:

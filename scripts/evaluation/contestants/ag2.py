@@ -35,8 +35,7 @@ class AG2Classic:
         container = f"sandloop-evaluation-{secrets.token_hex(6)}"
         order = {
             "task": problem.wording,
-            "model": terms.model,
-            "base_url": base_url,
+            "entry": terms.entry(base_url),
             "calls": terms.calls,
             "image": self._image,
             "container": container,

@@ -20,7 +20,7 @@ def is_done(message: dict[str, Any]) -> bool:
 
 
 def chat(
-    task: str, model: str, base_url: str, calls: int, image: str, container: str, work_dir: str
+    task: str, entry: dict[str, Any], calls: int, image: str, container: str, work_dir: str
 ) -> dict[str, Any]:
     executor = DockerCommandLineCodeExecutor(
         image=image,
@@ -36,7 +36,6 @@ def chat(
             "environment": {"HOME": "/tmp"},
         },
     )
-    entry = {"model": model, "base_url": base_url, "api_key": "none", "price": [0, 0]}
     assistant = AssistantAgent("assistant", llm_config={"config_list": [entry], "cache_seed": None})
     user = UserProxyAgent(
         "user",

@@ -1,5 +1,6 @@
 """Sandloop, with its defaults."""
 
+import json
 from pathlib import Path
 
 from evaluation.contestants.contestant import Ending
@@ -18,8 +19,7 @@ class Sandloop:
                 problem.wording,
                 files=problem.inputs,
                 expect=[problem.output],
-                model=terms.model,
-                base_url=base_url,
+                config=json.dumps([terms.entry(base_url)]),
                 max_turns=terms.calls,
                 backend="docker",
                 work_dir=work_dir,
