@@ -64,6 +64,9 @@ class Connection:
             if api_version
             else openai.AsyncOpenAI(base_url=url, **options)
         )
+        # Each header costs time, and these only tell the server about this machine.
+        self._headers = dict.fromkeys(self._sdk.platform_headers(), openai.omit) | self._headers
+        self._root = str(self._sdk.base_url).rstrip("/")
 
     async def send(self, body: Body, reply: Reply, *, as_response: bool) -> None:
         """Send a chat completion request, or its equal for Responses, and fill in `reply`.
@@ -99,7 +102,7 @@ class Connection:
     async def _post(self, path: str, body: Body) -> openai.AsyncStream[object]:
         with _redacted_log(self._endpoint):
             return await self._sdk.post(
-                path,
+                self._root + path,
                 content=_encoded(body),
                 options={"headers": self._headers, "security": {"bearer_auth": True}},
                 cast_to=object,

@@ -1,20 +1,22 @@
 """What a reply cost."""
 
 import asyncio
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Callable
+from functools import partial
 
 from sandloop_executor.errors import ConfigurationError
 
 from .protocol import Usage
 
-if TYPE_CHECKING:
-    import genai_prices
-    from genai_prices.types import PriceCalculation
+Price = tuple[float, float]
+"""US dollars for 1,000 tokens of prompt, and of reply."""
+_Tariff = Callable[[int, int], float | None]
 
-_listings: "dict[str, PriceCalculation | None]" = {}
+_listed: dict[str, _Tariff] = {}
 
 
-def checked_price(price: object) -> tuple[float, float] | None:
+def checked_price(price: object) -> Price | None:
     match price:
         case None:
             return None
@@ -25,31 +27,31 @@ def checked_price(price: object) -> tuple[float, float] | None:
     )
 
 
-async def priced(usage: Usage, model: str, price: tuple[float, float] | None) -> Usage:
-    """`usage` with its cost: at `price` for 1,000 tokens, or else at the model's list price."""
-    if price is not None:
-        cost = (usage.prompt_tokens * price[0] + usage.completion_tokens * price[1]) / 1000
-        return usage.model_copy(update={"cost": cost})
-    if model not in _listings:  # The list takes a while to load, and to search.
-        _listings[model] = await asyncio.to_thread(_listing, model)
-    if (listing := _listings[model]) is None:
-        return usage
-    total = listing.model.calc_price(_tokens(usage), listing.provider).total_price
-    return usage.model_copy(update={"cost": float(total)})
+async def priced(usage: Usage, model: str, price: Price | None) -> Usage:
+    """`usage` with its cost: at `price`, or else at the model's list price."""
+    if price is None and model not in _listed:  # The list takes a while to load, and to search.
+        _listed[model] = await asyncio.to_thread(_look_up, model)
+    tariff = _listed[model] if price is None else partial(_flat, price)
+    return usage.model_copy(update={"cost": tariff(usage.prompt_tokens, usage.completion_tokens)})
 
 
-def _listing(model: str) -> "PriceCalculation | None":
+def _flat(price: Price, prompt: int, reply: int) -> float:
+    return (prompt * price[0] + reply * price[1]) / 1000
+
+
+def _look_up(model: str) -> _Tariff:
     import genai_prices
 
     try:
-        return genai_prices.calc_price(_tokens(Usage()), model)
+        listing = genai_prices.calc_price(genai_prices.Usage(input_tokens=0), model)
     except LookupError:
-        return None
+        return lambda prompt, reply: None
 
+    def exact(prompt: int, reply: int) -> float:
+        tokens = genai_prices.Usage(input_tokens=prompt, output_tokens=reply)
+        return float(listing.model.calc_price(tokens, listing.provider).total_price)
 
-def _tokens(usage: Usage) -> "genai_prices.Usage":
-    import genai_prices
-
-    return genai_prices.Usage(
-        input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens
-    )
+    # That is a tenth of a turn's overhead, and only tiers, fees and prices by the hour need it.
+    flat = partial(_flat, (exact(1000, 0), exact(0, 1000)))
+    is_flat = math.isclose(flat(10**7, 10**7), exact(10**7, 10**7))
+    return flat if is_flat and not isinstance(listing.model.prices, list) else exact

@@ -17,16 +17,16 @@ if TYPE_CHECKING:
 
 
 class OpenAIWrapper:
-    """Takes the keys of an `llm_config`. Usage and `register_model_client` are its client's."""
+    """Takes the keys of an `llm_config`. Usage and `register_model_client` are its `core`'s."""
 
     def __init__(self, **llm_config: Any) -> None:
         self._config = llm_config
-        self._client = ConfiguredClient(llm_config)
+        self.core = ConfiguredClient(llm_config)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        if name == "core":  # Not yet set, as while it is being copied.
             raise AttributeError(name)
-        return getattr(self._client, name)
+        return getattr(self.core, name)
 
     def create(self, messages: Sequence[ChatMessage], **options: Any) -> "ChatCompletion":
         """`options` are request parameters, `tools`, `functions`, `cache` and `cache_seed`."""
@@ -42,7 +42,7 @@ class OpenAIWrapper:
         for name in options.keys() - PARAMETERS - {*own, "extra_body"}:
             raise ConfigurationError(not_known(name, "option of `create`", own) + ".")
         with using_cache(cache):
-            creating = self._client.create(messages, tools=tools, extra_create_args=extra)
+            creating = self.core.create(messages, tools=tools, extra_create_args=extra)
             return as_completion(block_on(creating))
 
     @staticmethod

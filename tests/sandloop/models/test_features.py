@@ -5,6 +5,7 @@ import gc
 import threading
 import warnings
 
+import genai_prices
 import PIL.Image
 import pytest
 from pydantic import BaseModel
@@ -20,8 +21,10 @@ from sandloop import (
     ModelError,
     OpenAIChatCompletionClient,
     SystemMessage,
+    Usage,
     UserMessage,
 )
+from sandloop.models.prices import priced
 from sandloop_executor.bridge import block_on
 from tests.rig import strictness
 from tests.rig.model_server import Events, ModelServer, Reply, Response
@@ -183,6 +186,14 @@ def test_create_stream_and_usage():
     assert [it.get("seed") for it in server.requests] == [4, None]
     assert client.total_usage() == client.actual_usage() == result.usage + result.usage
     assert client.total_usage().cost == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "gemini-2.5-pro", "deepseek-chat"])
+@pytest.mark.parametrize("prompt", [7, 300_000])
+def test_the_cost_is_the_lists_with_its_tiers_and_hours(model, prompt):
+    usage = asyncio.run(priced(Usage(prompt_tokens=prompt, completion_tokens=50), model, None))
+    tokens = genai_prices.Usage(input_tokens=prompt, output_tokens=50)
+    assert usage.cost == pytest.approx(float(genai_prices.calc_price(tokens, model).total_price))
 
 
 def test_a_token_cancels_from_another_thread():

@@ -38,7 +38,7 @@ def connect(llm_config: object) -> tuple[dict[str, Any] | bool, Any]:
 def model_of(agent: object) -> ModelClient | None:
     """`agent.client` is AutoGen's blocking wrapper, which programs use and replace."""
     client = getattr(agent, "client", None)
-    return client._client if isinstance(client, OpenAIWrapper) else client
+    return client.core if isinstance(client, OpenAIWrapper) else client
 
 
 def register_model_client(
