@@ -151,7 +151,7 @@ async def remembered(
 def _describe(value: object) -> object:
     if isinstance(value, type) and issubclass(value, BaseModel):
         return value.model_json_schema()
-    return repr(value)
+    return getattr(value, "schema", None) or repr(value)
 
 
 def _digest(text: str) -> str:

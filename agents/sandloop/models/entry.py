@@ -32,7 +32,7 @@ _OTHER_NAMES = {
 _NOT_FOR_THE_CLIENT = {"model", "base_url", "api_key", "api_type", "azure_deployment", "tags"}
 
 
-class Entry(BaseModel, frozen=True, extra="forbid", defer_build=True):
+class Entry(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True):
     """An unknown key is refused: ignoring it could misdirect a request."""
 
     model: str = Field(min_length=1)

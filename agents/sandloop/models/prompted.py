@@ -23,6 +23,7 @@ _CODE = re.compile(
     r"^[ \t]*```(?:python|py|bash|sh|js|javascript)\b.*?(?:```|\Z)", re.M | re.S | re.I
 )
 _WRAPPING = re.compile(r"</?tool_call>|```\w*|`")
+_BEGUN = re.compile(r'<tool_call>[\s\[]*\{\s*"name":\s*"([\w-]+)"')
 _MOST_CALLS = 16
 
 
@@ -30,7 +31,8 @@ async def answer(question: Question, on_text: OnText | None, ask: Ask) -> Create
     """The reply, as if the model had tools. Its text is passed on whole, once it is known as such.
 
     A call that is required, or that came out unreadable, is asked for under a JSON schema. A model
-    that makes the same call a third time in a row is asked again with no tools.
+    that makes the same call a third time in a row is asked again with no tools, and so is one
+    that has no call to make and must answer in JSON.
     """
     choice = question.parameters.get("tool_choice", "auto")
     tools = _chosen(question.tools, choice)
@@ -47,7 +49,9 @@ async def answer(question: Question, on_text: OnText | None, ask: Ask) -> Create
         result = _read(await ask(plain._replace(json_format=None), _until_called()), tools)
         if _is_failed_call(result, tools):
             result = _instead_of(result, _read(await ask(under_schema, None), tools))
-        elif _goes_in_circles(result.tool_calls, question.messages):
+        elif _goes_in_circles(result.tool_calls, question.messages) or (
+            question.json_format and not result.tool_calls
+        ):
             return _instead_of(result, await ask(unaided, on_text))
     else:
         result = _read(await ask(under_schema, None), tools)
@@ -91,10 +95,14 @@ def find_calls(text: str, tools: Tools, finished: bool = True) -> tuple[str, lis
         if more := list(_calls_in(found.value, names, is_tagged)):
             calls += more
             start, end = min(start, found.start), found.end
+    if not calls and not finished and (begun := _BEGUN.search(prose)):
+        return text[: begun.start()].strip(), [FunctionCall("", begun[1], "{")]
     if not calls:
         return text, []
     said = text[:start].rstrip().removesuffix("```json").removesuffix("```").partition(_OPEN)[0]
-    return said.strip(), list(dict.fromkeys(calls))[:_MOST_CALLS]
+    # A call to a second tool is mostly the next step, with the first one's result made up.
+    alike = dict.fromkeys(call for call in calls if call.name == calls[0].name)
+    return said.strip(), list(alike)[:_MOST_CALLS]
 
 
 def _calls_in(value: Any, names: set[str], is_tagged: bool) -> Iterator[FunctionCall]:
@@ -185,9 +193,9 @@ def _described(tool: Mapping[str, Any]) -> str:
         for name, about in schema.get("properties", {}).items()
     }
     described = {"name": tool["name"], "description": tool.get("description", "")}
-    described |= {"parameters": parameters} | {
-        key: schema[key] for key in schema.keys() & {"$defs"}
-    }
+    described["parameters"] = parameters
+    if "$defs" in schema:
+        described["$defs"] = schema["$defs"]
     return json.dumps(described, ensure_ascii=False)
 
 

@@ -84,6 +84,7 @@ def test_bad_input_is_refused_without_quoting_a_key(arguments, message):
         ({"baseurl": URL}, "`baseurl` is not a known key"),
         ({"api_type": "bedrock"}, "`api_type`"),
         ({"temperature": "hot"}, "`temperature`"),
+        ({"top_p": float("nan")}, "`top_p`"),
         ({"api_version": "2024-10-21"}, "only Azure takes"),
         ({"api_type": "azure"}, "needs `base_url`"),
         ({"api_key": f"“{KEY}”"}, "not ASCII"),

@@ -179,8 +179,22 @@ def test_what_only_looks_like_a_call_is_text(text):
     assert find_calls(text, TOOLS) == (text, [])
 
 
+def test_several_calls_are_taken_only_to_one_tool():
+    calls = [{"name": name, "arguments": {"a": n}} for n, name in enumerate(["add", "pay", "add"])]
+    _, found = find_calls(json.dumps(calls), [*TOOLS, {"name": "pay"}])
+    assert gists(found) == [("add", {"a": 0}), ("add", {"a": 2})]
+
+
 def test_a_call_that_was_cut_off_is_not_completed():
     assert find_calls(WRITTEN[:-2], TOOLS, finished=False)[1] == []
+    _, (call,) = find_calls(f"<tool_call>{WRITTEN[:-2]}", TOOLS, finished=False)
+    assert "not valid JSON" in asyncio.run(run_call({"add": ADD}, call)).content
+
+
+def test_a_prompted_model_with_no_call_to_make_still_answers_in_json():
+    with ModelServer([strictness.without_tools("It is 3.", '{"sum": 3}')]) as server:
+        assert ask(client_of(server), tools=[ADD], json_output=True).content == '{"sum": 3}'
+    assert "response_format" in server.requests[-1]
 
 
 values = st.recursive(
