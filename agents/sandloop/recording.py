@@ -9,7 +9,7 @@ from typing import Self
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.workdir import is_confined
 
-from .events import CodeExecutionEvent, ModelReply
+from .events import CodeExecutionEvent
 from .models import Usage
 from .store import RunStore
 from .task.record import History, QuestionEvent, RunEndedEvent, RunStartedEvent
@@ -59,7 +59,7 @@ class Recording:
 
     @property
     def usage(self) -> Usage:
-        return Usage.total(reply.models_usage for reply in self.history.all(ModelReply))
+        return Usage.total(self.history.spent())
 
     @property
     def work_dir(self) -> Path | None:
@@ -89,5 +89,5 @@ class Recording:
 
 def spending(history: History) -> str:
     """Turns, tokens and cost, in words."""
-    replies = history.all(ModelReply)
-    return Usage.total(reply.models_usage for reply in replies).in_words(turns=len(replies))
+    spent = history.spent()
+    return Usage.total(spent).in_words(turns=len(spent))

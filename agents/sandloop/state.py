@@ -1,7 +1,7 @@
 """Saved state: plain JSON, with a `type` and a `version` on each part."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +60,20 @@ def stamped(kind: str, **fields: Any) -> State:
     return {"type": kind, "version": VERSION, **fields}
 
 
+async def all_or_nothing(
+    whole: Stateful,
+    load: Callable[[Mapping[str, Any]], Awaitable[None]],
+    state: Mapping[str, Any],
+) -> None:
+    """Load something of several parts. If one is refused, the others are put back as they were."""
+    before = await whole.save_state()
+    try:
+        await load(state)
+    except BaseException:
+        await load(before)
+        raise
+
+
 class Saved:
     """Reads a saved state of this kind. Whatever is wrong with it is a StateError that names it."""
 
@@ -93,15 +107,22 @@ class Saved:
         try:
             return pydantic.TypeAdapter(shape).validate_python(self._state[name])
         except pydantic.ValidationError as error:
-            raise self._misfit(name, error) from None
+            raise self._misfit(error, name) from None
 
-    def messages(self, name: str, kinds: Kinds = (), *, required: bool = True) -> list[BaseMessage]:
+    def whole(self, shape: Any) -> Any:
+        """The fields that the dataclass `shape` has, as one of those."""
+        try:
+            return pydantic.TypeAdapter(shape).validate_python(self._state)
+        except pydantic.ValidationError as error:
+            raise self._misfit(error) from None
+
+    def messages(self, name: str, kinds: Kinds = ()) -> list[BaseMessage]:
         messages = []
-        for number, dumped in enumerate(self.get(name, list[State], ... if required else [])):
+        for number, dumped in enumerate(self.get(name, list[State])):
             try:
                 message = Event.load(dumped, kinds)
             except pydantic.ValidationError as error:
-                raise self._misfit(f"{name}.{number}", error) from None
+                raise self._misfit(error, name, number) from None
             except (KeyError, TypeError):
                 message = None
             if not isinstance(message, BaseMessage):
@@ -118,9 +139,9 @@ class Saved:
             f"The {self._kind} is damaged at `{where}`. {fault}. Load an earlier copy."
         )
 
-    def _misfit(self, name: str, error: pydantic.ValidationError) -> StateError:
+    def _misfit(self, error: pydantic.ValidationError, *path: object) -> StateError:
         first = error.errors()[0]
-        return self.damaged(".".join(map(str, (name, *first["loc"]))), first["msg"])
+        return self.damaged(".".join(map(str, (*path, *first["loc"]))), first["msg"])
 
 
 async def _plain(part: Any) -> Any:

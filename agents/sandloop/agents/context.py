@@ -4,8 +4,15 @@ from collections.abc import Iterable, Sequence
 
 from sandloop_executor.options import count
 
-from ..events import BaseMessage, TextMessage, ToolCallExecutionEvent, ToolCallRequestEvent
-from ..models import ModelClient
+from ..events import (
+    BaseMessage,
+    MultiModalMessage,
+    TextMessage,
+    ToolCallExecutionEvent,
+    ToolCallRequestEvent,
+)
+from ..models import AssistantMessage, FunctionExecutionResultMessage, ModelClient
+from ..models.messages import LLMMessage
 from .rendering import Rendering
 from .window import CHARACTERS_PER_TOKEN, Prompt, fitted
 
@@ -43,15 +50,15 @@ class ChatCompletionContext(ModelContext):
 
     slides = True
 
-    def __init__(self, initial_messages: Iterable[BaseMessage] | None = None) -> None:
+    def __init__(self, initial_messages: Iterable[BaseMessage | LLMMessage] | None = None) -> None:
         super().__init__()
-        self.replace(initial_messages or ())
+        self.replace(map(as_message, initial_messages or ()))
 
     async def get_messages(self) -> Sequence[BaseMessage]:
         return self.messages
 
-    async def add_message(self, message: BaseMessage) -> None:
-        self.add(message)
+    async def add_message(self, message: BaseMessage | LLMMessage) -> None:
+        self.add(as_message(message))
 
     async def clear(self) -> None:
         self.replace()
@@ -104,7 +111,7 @@ class BufferedChatCompletionContext(ChatCompletionContext):
     """The last `buffer_size` messages."""
 
     def __init__(
-        self, buffer_size: int, initial_messages: Iterable[BaseMessage] | None = None
+        self, buffer_size: int, initial_messages: Iterable[BaseMessage | LLMMessage] | None = None
     ) -> None:
         super().__init__(initial_messages)
         self._size = count("buffer_size", buffer_size, least=1)
@@ -117,7 +124,10 @@ class HeadAndTailChatCompletionContext(ChatCompletionContext):
     """The first `head_size` and the last `tail_size` messages, and how many lie between."""
 
     def __init__(
-        self, head_size: int, tail_size: int, initial_messages: Iterable[BaseMessage] | None = None
+        self,
+        head_size: int,
+        tail_size: int,
+        initial_messages: Iterable[BaseMessage | LLMMessage] | None = None,
     ) -> None:
         super().__init__(initial_messages)
         self._head = count("head_size", head_size, least=1)
@@ -140,7 +150,7 @@ class TokenLimitedChatCompletionContext(UnboundedChatCompletionContext):
         model_client: ModelClient,
         *,
         token_limit: int | None = None,
-        initial_messages: Iterable[BaseMessage] | None = None,
+        initial_messages: Iterable[BaseMessage | LLMMessage] | None = None,
     ) -> None:
         super().__init__(initial_messages)
         tokens = model_client.context_window if token_limit is None else token_limit
@@ -150,6 +160,22 @@ class TokenLimitedChatCompletionContext(UnboundedChatCompletionContext):
         if self._tokens is None:
             return self.messages
         return fitted(self.messages, self._tokens * CHARACTERS_PER_TOKEN, self._asked)
+
+
+def as_message(given: BaseMessage | LLMMessage, own_name: str | None = None) -> BaseMessage:
+    """An `AssistantMessage` is its `source`'s, unless `own_name` is given."""
+    if isinstance(given, BaseMessage):
+        return given
+    if isinstance(given, FunctionExecutionResultMessage):
+        return ToolCallExecutionEvent(source=own_name or "user", content=given.content)
+    fields = vars(given)
+    source, content = fields.get("source", "user"), fields["content"]
+    if isinstance(given, AssistantMessage):
+        source = own_name or source
+        if not isinstance(content, str):
+            return ToolCallRequestEvent(source=source, content=content, thought=given.thought or "")
+    kind = TextMessage if isinstance(content, str) else MultiModalMessage
+    return kind(source=source, content=content)
 
 
 def _with_whole_calls(messages: Sequence[BaseMessage]) -> list[BaseMessage]:

@@ -5,14 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 
-from ..events import (
-    BaseMessage,
-    MultiModalMessage,
-    TextMessage,
-    ToolCallExecutionEvent,
-    ToolCallRequestEvent,
-)
-from ..models import FunctionCall, FunctionExecutionResult, Image
+from ..events import BaseMessage, MultiModalMessage, ToolCallExecutionEvent, ToolCallRequestEvent
+from ..models import AssistantMessage, FunctionExecutionResultMessage, UserMessage
 from ..state import State
 
 
@@ -20,46 +14,26 @@ def saved_form(own_name: str, message: BaseMessage) -> State:
     if isinstance(message, ToolCallExecutionEvent):
         results = to_jsonable_python(message.content)
         return {"type": "FunctionExecutionResultMessage", "content": results}
-    said = {"source": message.source, "content": message.to_model_text()}
     if isinstance(message, ToolCallRequestEvent):
         calls = {"content": to_jsonable_python(message.content), "thought": message.thought}
-        return {"type": "AssistantMessage", **said, **calls}
+        return {"type": "AssistantMessage", "source": own_name, **calls}
     if message.source == own_name:
-        return {"type": "AssistantMessage", **said}
-    if isinstance(message, MultiModalMessage):
-        said["content"] = to_jsonable_python(message.content)
-    return {"type": "UserMessage", **said}
+        return {"type": "AssistantMessage", "source": own_name, "content": message.to_model_text()}
+    has_pictures = isinstance(message, MultiModalMessage)
+    content = to_jsonable_python(message.content) if has_pictures else message.to_model_text()
+    return {"type": "UserMessage", "source": message.source, "content": content}
 
 
-class _Heard(BaseModel, defer_build=True):
+class _Heard(UserMessage):
     type: Literal["UserMessage"]
-    source: str
-    content: str | list[str | Image]
-
-    def message(self, own_name: str) -> BaseMessage:
-        if isinstance(self.content, str):
-            return TextMessage(source=self.source, content=self.content)
-        return MultiModalMessage(source=self.source, content=self.content)
 
 
-class _Said(BaseModel, defer_build=True):
+class _Said(AssistantMessage):
     type: Literal["AssistantMessage"]
-    content: str | list[FunctionCall]
-    thought: str | None = None
-
-    def message(self, own_name: str) -> BaseMessage:
-        if isinstance(self.content, str):
-            return TextMessage(source=own_name, content=self.content)
-        thought = self.thought or ""
-        return ToolCallRequestEvent(source=own_name, content=self.content, thought=thought)
 
 
-class _Results(BaseModel, defer_build=True):
+class _Results(FunctionExecutionResultMessage):
     type: Literal["FunctionExecutionResultMessage"]
-    content: Annotated[list[FunctionExecutionResult], Field(min_length=1)]
-
-    def message(self, own_name: str) -> BaseMessage:
-        return ToolCallExecutionEvent(source=own_name, content=self.content)
 
 
 SavedMessage = Annotated[_Heard | _Said | _Results, Field(discriminator="type")]

@@ -4,6 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
 from functools import partial
+from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 
@@ -122,7 +123,7 @@ def _messages(task: Task) -> list[BaseChatMessage]:
         return []
     if isinstance(task, str):
         return [TextMessage(source="user", content=task)]
-    messages = list(task) if isinstance(task, Sequence) else [task]
+    messages: list[Any] = list(task) if isinstance(task, Sequence) else [task]
     if not messages or not all(isinstance(it, BaseChatMessage) for it in messages):
         raise ConfigurationError(
             "A task is text, a message such as a TextMessage, or a list of one or more messages."

@@ -27,7 +27,7 @@ from ..events import (
 )
 from ..models import ChatMessage, CreateResult, FunctionExecutionResult, ModelClient, ModelError
 from ..state import Log, Saved, State, Stateful, stamped
-from .context import ModelContext, UnboundedChatCompletionContext
+from .context import ModelContext, UnboundedChatCompletionContext, as_message
 from .handoff import Handoff
 from .model_call import ModelCaller
 from .toolbox import SummaryFormatter, Tool, Toolbox
@@ -89,7 +89,7 @@ class ModelTurn(Stateful):
         )
         self._rounds = count("max_tool_iterations", options.get("max_tool_iterations", 1), least=1)
         self._shape = options.get("output_content_type")
-        self._structured = self._shape and StructuredMessage[self._shape]  # type: ignore[name-defined]
+        self._structured = _structured(self._shape) if self._shape else None
         reflects = options.get("reflect_on_tool_use")
         self._reflects = bool(self._shape) if reflects is None else reflects
         is_coder = not (self._toolbox.schemas or self._shape)
@@ -138,8 +138,8 @@ class ModelTurn(Stateful):
         saved = Saved(state, self.state_type)
         remembered = saved.get("llm_context", SavedContext).messages
         unanswered = saved.get("unanswered", list[SavedMessage], [])
-        self.model_context.replace(it.message(self.name) for it in remembered)
-        self._unanswered = [it.message(self.name) for it in unanswered]
+        self.model_context.replace(as_message(it, self.name) for it in remembered)
+        self._unanswered = [as_message(it, self.name) for it in unanswered]
 
     def _hear(self, messages: Sequence[BaseChatMessage]) -> None:
         """After a turn that was cut short, its calls get results, and nothing is heard twice."""
@@ -232,6 +232,12 @@ class ModelTurn(Stateful):
     def _remember(self, message: M) -> M:
         self.model_context.add(message)
         return message
+
+
+def _structured(shape: type[BaseModel]) -> type[StructuredMessage[Any]]:
+    if not (isinstance(shape, type) and issubclass(shape, BaseModel)):
+        raise ConfigurationError(f"`output_content_type` must be a pydantic model, not {shape!r}.")
+    return StructuredMessage[shape]  # type: ignore[valid-type]
 
 
 def _gist(messages: Sequence[BaseMessage]) -> list[tuple[str, str]]:

@@ -71,7 +71,7 @@ class UserProxyAgent(ConversableAgent):
 
     async def a_get_human_input(self, prompt: str) -> str:
         if self._has_input_func:
-            return await self._person._ask(prompt)
+            return await self._person.ask(prompt)
         return await human.get_human_input(self, prompt)
 
     get_human_input = blocking(a_get_human_input)

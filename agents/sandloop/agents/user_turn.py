@@ -43,7 +43,7 @@ class UserTurn(Stateful):
             UserInputRequestedEvent(source=self.name, prompt=prompt, request_id=os.urandom(8).hex())
         )
         try:
-            answer = await self._ask(prompt)
+            answer = await self.ask(prompt)
         except EOFError:
             return None
         if sender:
@@ -53,7 +53,8 @@ class UserTurn(Stateful):
     def reset(self) -> None:
         """There is nothing to forget."""
 
-    async def _ask(self, prompt: str) -> str:
+    async def ask(self, prompt: str) -> str:
+        """Raises EOFError if nobody is there."""
         token = CancellationToken()
         await asyncio.sleep(0)  # A reader of the stream shows what is being answered first.
         try:

@@ -132,7 +132,7 @@ def _shortened(message: BaseMessage, room: int) -> BaseMessage:
         case ToolCallRequestEvent() | MultiModalMessage():
             return message
         case ToolCallExecutionEvent(content=results):
-            each = max(room // len(results), 100)
+            each = max(room // max(len(results), 1), 100)
             cut = [dataclasses.replace(it, content=shorten(it.content, each)) for it in results]
             return message.model_copy(update={"content": cut})
     return TextMessage(source=message.source, content=shorten(message.to_model_text(), room))

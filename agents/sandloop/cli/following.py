@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from sandloop_executor.errors import SandloopError
 
+from .. import ci
 from ..events import Emit, Event
 from ..task import SolveResult
 from ..task.options import TaskOptions
@@ -57,11 +58,10 @@ def watch(
                 return await terminal.ask("\nAnything else? (Enter to end) ")
             return ""
 
-        can_ask = os.isatty(0) and terminal.console.is_terminal and not os.environ.get("CI")
-        if can_ask or options.get("approve"):
-            options = options | {"input_func": transcript.ask}
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         try:
+            ci.check_options(options, interactive)
+            options = _with_input(options, transcript, terminal.console.is_terminal)
             follow_ups = next_question if interactive else None
             result = asyncio.run(work(cast(TaskOptions, options), emit, follow_ups))
         except KeyboardInterrupt:
@@ -75,3 +75,16 @@ def watch(
         if not concluded:
             transcript.conclude(result)
     return result, exits.FAILED if result.status == "failed" else exits.SUCCEEDED
+
+
+def _with_input(options: Options, transcript: Transcript, is_watched: bool) -> Options:
+    """A pipe is read only for a run that was told to ask."""
+    must_ask = options.get("approve")
+    if "team" in options:
+        from ..teams.files import load_team
+
+        options = options | {"team": load_team(options["team"])}
+        must_ask = must_ask or options["team"].has_person
+    if ci.under_ci() or not (must_ask or (os.isatty(0) and is_watched)):
+        return options
+    return options | {"input_func": transcript.ask}

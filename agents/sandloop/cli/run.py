@@ -10,6 +10,13 @@ from . import flags
 Interactive = Annotated[
     bool, typer.Option("--interactive", "-i", help="Take follow-up questions afterwards.")
 ]
+Team = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="A team in JSON or YAML, or a ready one: review, analysts, desk or planner.",
+    ),
+]
 
 _with_task_flags = flags.with_flags(flags.QUESTION, flags.MODEL, flags.LIMITS, flags.SANDBOX)
 
@@ -18,6 +25,7 @@ _with_task_flags = flags.with_flags(flags.QUESTION, flags.MODEL, flags.LIMITS, f
 def run(
     options: flags.Options,
     task: Annotated[str, typer.Argument(metavar="TASK", help="What you want done, in words.")],
+    team: Team = None,
     interactive: Interactive = False,
     json: flags.Json = False,
 ) -> None:
@@ -28,6 +36,8 @@ def run(
     from ..task.solving import begin
     from .following import follow
 
+    if team is not None:
+        options["team"] = team
     raise typer.Exit(follow(partial(begin, task), options, as_json=json, interactive=interactive))
 
 

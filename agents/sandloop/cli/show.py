@@ -23,12 +23,15 @@ def show(run: flags.RunId, json: flags.Json = False) -> None:
 
 
 def _as_json(recording: "Recording") -> dict[str, Any]:
+    from ..task.record import CheckpointEvent
+
+    events = (it for it in recording.history.events if not isinstance(it, CheckpointEvent))
     return {
         "id": recording.id,
         "status": recording.chapters[-1].status,
         "work_dir": recording.work_dir and str(recording.work_dir),
         "usage": recording.usage.model_dump(),
-        "events": [event.dump() for event in recording.history.events],
+        "events": [event.dump() for event in events],
     }
 
 

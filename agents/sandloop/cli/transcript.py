@@ -12,7 +12,7 @@ from .. import events
 from ..code_blocks import find_code
 from ..task import SolveResult
 from ..task.checks import CheckEndedEvent, CheckStartedEvent
-from ..task.record import RunStartedEvent
+from ..task.record import QuestionEvent, RunStartedEvent
 from ..text import inert
 from .terminal import Terminal
 
@@ -27,6 +27,7 @@ class Transcript:
         self._terminal = terminal
         self._draft = _Draft()
         self._output = _OutputLines(terminal)
+        self._is_a_team = self._awaits_briefing = False
         self._last_status = "ok"
         self._last_problem: str | None = None
         terminal.show_activity(_waiting("Starting"))
@@ -36,7 +37,10 @@ class Transcript:
         match event:
             case events.ProgressEvent():
                 terminal.show_progress(event.progress)
+            case QuestionEvent():
+                self._awaits_briefing = True
             case RunStartedEvent():
+                self._is_a_team = event.team is not None
                 terminal.line((f"{event.model}, in a {event.backend} sandbox", "dim"))
             case events.NoticeEvent():
                 terminal.line((event.content, "yellow"))
@@ -47,9 +51,7 @@ class Transcript:
                 self._draft.text += event.content
                 terminal.show_activity(self._draft)
             case events.ModelReply():
-                terminal.show_activity(None)
-                terminal.console.print()
-                terminal.console.print(_markdown(event.content))
+                self._show_words(event.source, event.content)
             case events.CodeStartedEvent():
                 self._output = _OutputLines(terminal)
                 terminal.show_activity(_waiting("Running"))
@@ -68,6 +70,10 @@ class Transcript:
             case events.ExecutionReport(problem=str(problem)) if self._last_status == "ok":
                 if problem != self._last_problem:
                     terminal.line(("✗ ", "red"), problem)
+            case events.HandoffMessage():
+                self._show_words(f"{event.source} → {event.target}", event.to_runnable_text())
+            case events.TextMessage() | events.ToolCallSummaryMessage():
+                self._show_other(event)
 
     async def ask(self, prompt: str) -> str:
         """Markdown can hide things, so a block to approve is shown again, as it is."""
@@ -90,6 +96,21 @@ class Transcript:
             self._terminal.line("  ", (str(result.work_dir / name), "cyan"))
         if not 0 < len(result.files) <= _LISTED_FILES:
             self._terminal.line("  The work directory: ", (str(result.work_dir), "cyan"))
+
+    def _show_other(self, message: events.BaseChatMessage) -> None:
+        """The briefing is the task again, and a report the output, as a model is told them."""
+        is_told_already = self._awaits_briefing or isinstance(message, events.ExecutionReport)
+        if self._is_a_team and not is_told_already:
+            self._show_words(message.source, message.to_text())
+        self._awaits_briefing = False
+
+    def _show_words(self, speaker: str, text: str) -> None:
+        self._terminal.show_activity(None)
+        self._terminal.console.print()
+        if self._is_a_team:
+            self._terminal.line((speaker, "bold magenta"))
+        if text:
+            self._terminal.console.print(_markdown(text))
 
     def _show_result(self, result: ExecutionResult) -> None:
         self._output.finish(result.output)

@@ -8,7 +8,13 @@ from pathlib import Path
 from sandloop_executor.result import ExecutionResult
 
 from ..code_blocks import find_code
-from ..events import CodeExecutionEvent, ExecutionReport, ModelReply, NoticeEvent
+from ..events import (
+    BaseChatMessage,
+    CodeExecutionEvent,
+    ExecutionReport,
+    HandoffMessage,
+    NoticeEvent,
+)
 from ..recording import Chapter, Recording, spending
 from ..task.checks import CheckEndedEvent
 from ..task.inputs import InputsEvent
@@ -61,14 +67,22 @@ def _chapter(chapter: Chapter, recording: Recording) -> Html:
         *_figures(chapter, recording),
         _files("Inputs", inputs),
         _files("Written", sorted({name for it in chapter.executions for name in it.result.files})),
-        tag("details", summary, *_steps(chapter), open=""),
+        tag(
+            "details",
+            summary,
+            *_steps(chapter, "team" in recording.history.created.options),
+            open="",
+        ),
     )
 
 
 def _answer(chapter: Chapter) -> Html | None:
     if not (chapter.ended and (answer := chapter.ended.answer)):
         return None
-    is_said = chapter.status == "finished" and answer in chapter.history.all(ModelReply)[-1].content
+    words = [
+        it for it in chapter.history.all(BaseChatMessage) if not isinstance(it, ExecutionReport)
+    ]
+    is_said = chapter.status == "finished" and answer in words[-1].to_model_text()
     return tag("div.answer", markdown(answer) if is_said else _output(answer))
 
 
@@ -88,13 +102,16 @@ def _files(label: str, names: list[str]) -> Html | None:
     return tag("p.files", tag("span", label), *listed, rest) if names else None
 
 
-def _steps(chapter: Chapter) -> Iterator[Html]:
+def _steps(chapter: Chapter, is_a_team: bool) -> Iterator[Html]:
     turn, has_failed = 0, False
+    briefing = next(iter(chapter.history.all(BaseChatMessage)), None)
     for event in chapter.history.events:
         match event:
-            case ModelReply():
+            case BaseChatMessage() if not (event is briefing or isinstance(event, ExecutionReport)):
                 turn, has_failed = turn + 1, False
-                yield joined([tag("h2", f"Turn {turn}"), tag("div.reply", _reply(event.content))])
+                to = f", to {event.target}" if isinstance(event, HandoffMessage) else ""
+                heading = tag("h2", f"Turn {turn}" + f": {event.source}{to}" * is_a_team)
+                yield joined([heading, tag("div.reply", _reply(event.to_model_text()))])
             case CodeExecutionEvent(result=result):
                 has_failed = result.status != "ok"
                 ending = f"{result.status.replace('_', ' ')}, exit code {result.exit_code}"

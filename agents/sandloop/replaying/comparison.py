@@ -63,12 +63,9 @@ class Comparison:
         """Untrusted code made both files, so they are opened in a sandbox."""
         program, settings = Path(__file__).with_name("undated.py"), self._box.settings
         with tempfile.TemporaryDirectory() as folder:
-            async with AsyncSandbox(
-                backend=self._box.backend,
-                **settings.placement(),
-                memory=settings.memory,
-                work_dir=folder,
-            ) as box:
+            options = settings.placement()
+            options |= {"backend": self._box.backend, "memory": settings.memory, "work_dir": folder}
+            async with AsyncSandbox(**options) as box:
                 await box.put("then", original)
                 await box.put("now", self._box.work_dir / name)
                 return (await box.run(program.read_text("utf-8"))).stdout == "True\n"

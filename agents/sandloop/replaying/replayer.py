@@ -8,7 +8,7 @@ from typing import Unpack
 
 from sandloop_executor.bridge import block_on
 from sandloop_executor.network.allowlist import AllowList
-from sandloop_executor.options import SandboxOptions
+from sandloop_executor.options import SandboxOptions, Settings
 from sandloop_executor.result import ExecutionResult
 from sandloop_executor.sandbox import AsyncSandbox
 
@@ -18,7 +18,7 @@ from ..recording import Chapter, Recording
 from ..task.checks import Checks
 from ..task.expectations import Expectations
 from ..task.inputs import InputsEvent
-from ..task.record import PermissionEvent, RunStartedEvent
+from ..task.record import OptionsChangedEvent, PermissionEvent, RunStartedEvent
 from ..task.stored_options import options_to_replay
 from .comparison import Comparison
 from .inputs import bring_in
@@ -46,7 +46,7 @@ class Replayer:
 
     def __init__(self, recording: Recording, options: SandboxOptions, emit: Emit) -> None:
         recording.check_repeatable()
-        self._recording, self._emit = recording, emit
+        self._recording, self._options, self._emit = recording, options, emit
         self._box = AsyncSandbox(
             on_progress=lambda it: emit(ProgressEvent(source="sandloop", progress=it)),
             **options_to_replay(recording.history, options),
@@ -81,6 +81,9 @@ class Replayer:
                 case InputsEvent():
                     self._inputs |= await bring_in(event, self._recording, box)
                     given |= event.copied.keys()
+                case OptionsChangedEvent():
+                    options = options_to_replay(self._recording.history, self._options, event)
+                    box.settings = Settings.of(options).with_work_dir(box.work_dir)
                 case RunStartedEvent():
                     await box.restart()  # The run lost its variables and packages here too.
                 case PermissionEvent():

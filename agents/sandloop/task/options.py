@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.guest.tree import why_left_out
@@ -15,10 +15,14 @@ from sandloop_executor.sandbox import StrPath
 from sandloop_executor.workdir import checked_name
 
 from ..agents.user_input import InputFunc
-from ..models import ModelChoice, ModelClient, choose_model
+from ..models import ModelChoice, ModelClient, Usage, choose_model
 from .record import QuestionEvent
 
+if TYPE_CHECKING:
+    from ..teams.files import TeamSource
+
 _MAX_TASK = 200_000
+_TURNS, _TURNS_OF_A_TEAM = 8, 100
 
 
 class TaskOptions(SandboxOptions, total=False):
@@ -27,6 +31,7 @@ class TaskOptions(SandboxOptions, total=False):
     files: Iterable[StrPath]
     expect: Iterable[StrPath]
     check: Iterable[str]
+    team: "TeamSource | None"
     model: str | ModelClient | None
     base_url: str | None
     config: str | Path | None
@@ -53,12 +58,23 @@ class Limits:
         def limit(name: str, value: float | None) -> float | None:
             return None if value is None else positive(name, value)
 
+        turns = options.get("max_turns", _TURNS_OF_A_TEAM if options.get("team") else _TURNS)
         return cls(
-            turns=int(positive("max_turns", options.get("max_turns", 8), least=1)),
+            turns=int(positive("max_turns", turns, least=1)),
             tokens=limit("max_tokens", options.get("max_tokens")),
             cost=limit("max_cost", options.get("max_cost")),
             seconds=limit("deadline", options.get("deadline")),
         )
+
+    def reached(self, turns: int, usage: Usage) -> str | None:
+        """The limit that allows no further reply, in words."""
+        if turns >= self.turns:
+            return f"{self.turns} turn{'s' * (self.turns > 1)} (--max-turns)"
+        if self.tokens and usage.tokens >= self.tokens:
+            return f"{self.tokens:,.0f} tokens (--max-tokens)"
+        if self.cost and usage.cost and usage.cost >= self.cost:
+            return f"${self.cost:g} (--max-cost)"
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +87,7 @@ class Setup:
     limits: Limits
     sandbox: SandboxOptions
     options: TaskOptions
-    """As given, with lists for iterators and absolute paths."""
+    """As given, with lists for iterators, absolute paths, and a team's content for its file."""
 
     @classmethod
     def of(cls, options: TaskOptions) -> Self:
@@ -85,6 +101,10 @@ class Setup:
         options.pop("check", None)
         options["allow"], options["files"] = list(settings.allow.entries), list(inputs.values())
         options["work_dir"] = settings.work_dir
+        if (team := options.get("team")) is not None:
+            from ..teams.files import load_team
+
+            options["team"] = load_team(team).plain()
         keep_keys_out(options, filter(None, [*inputs.values(), settings.work_dir]))
         return cls(inputs, _model(options), Limits.of(options), sandbox_options(options), options)
 

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ..events import (
+    BaseMessage,
     CodeOutputEvent,
     Event,
     ExecutionReport,
     ModelClientStreamingChunkEvent,
+    ModelReply,
     ProgressEvent,
     TurnStartedEvent,
 )
+from ..models import Usage
 from ..store import RunStore
 
 Status = Literal["verified", "finished", "failed"]
@@ -29,6 +32,13 @@ class RunCreatedEvent(Event, frozen=True):
     """The options that may hold one, and so must be given again."""
 
 
+class OptionsChangedEvent(Event, frozen=True):
+    """The run was taken up with other options. These are all that it now has."""
+
+    options: dict[str, Any]
+    withheld: list[str]
+
+
 class RunStartedEvent(Event, frozen=True):
     """The sandbox and the model are up. It comes again each time that a run is taken up."""
 
@@ -36,6 +46,8 @@ class RunStartedEvent(Event, frozen=True):
     work_dir: Path
     backend: str
     model: str
+    team: str | None = None
+    """Its name, if the run has one."""
 
 
 class QuestionEvent(Event, frozen=True):
@@ -63,6 +75,21 @@ class RunEndedEvent(Event, frozen=True):
     status: Status
     reason: str
     answer: str = ""
+
+
+class Change(BaseModel, frozen=True, defer_build=True):
+    """The value at `path` was set `to` this, or the list there has messages to `add`."""
+
+    path: tuple[str, ...]
+    to: Any = None
+    add: list[int | dict[str, Any]] | None = None
+    """A number stands for that event of the run, counted from 0."""
+
+
+class CheckpointEvent(Event, frozen=True):
+    """How a team's saved state differs from that at the last checkpoint. It is only stored."""
+
+    changes: list[Change]
 
 
 def is_kept(event: Event) -> bool:
@@ -93,8 +120,17 @@ class History:
 
     def since_last(self, kind: type[Event]) -> "History":
         """What came after the last event of this kind; everything, if there is none."""
-        marks = [n for n, event in enumerate(self.events) if isinstance(event, kind)]
-        return History(self.events[marks[-1] + 1 :] if marks else self.events)
+        backwards = reversed(range(len(self.events)))
+        mark = next((n for n in backwards if isinstance(self.events[n], kind)), -1)
+        return History(self.events[mark + 1 :])
+
+    def spent(self) -> list[Usage]:
+        """What each reply of a model took."""
+        return [
+            it.models_usage or Usage(cost=0)
+            for it in self.all(BaseMessage)
+            if it.models_usage or isinstance(it, ModelReply)
+        ]
 
     @property
     def created(self) -> RunCreatedEvent:
@@ -114,9 +150,16 @@ class History:
 
     def options(self) -> dict[str, Any]:
         """The options that the run has come to have."""
-        options = dict(self.created.options)
-        if started := self.last(RunStartedEvent):
-            options |= {"work_dir": started.work_dir, "backend": started.backend}
-        if granted := self.last(PermissionEvent):
-            options |= {"allow": granted.allow, "install": granted.install}
+        options: dict[str, Any] = {}
+        for event in self.events:
+            match event:
+                case RunCreatedEvent() | OptionsChangedEvent():
+                    options = dict(event.options)
+                case RunStartedEvent():
+                    options |= {"work_dir": event.work_dir, "backend": event.backend}
+                case PermissionEvent():
+                    options |= {"allow": event.allow, "install": event.install}
         return options
+
+    def withheld(self) -> set[str]:
+        return set((self.last(OptionsChangedEvent) or self.created).withheld)

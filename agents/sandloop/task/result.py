@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, PrivateAttr
 
 from sandloop_executor.bridge import block_on
 
-from ..events import CodeExecutionEvent, ModelReply, TextMessage
+from ..events import BaseChatMessage, CodeExecutionEvent
 from ..models import Usage
 from .options import TaskOptions
 from .record import History, QuestionEvent, RunCreatedEvent, RunEndedEvent, RunStartedEvent, Status
@@ -23,13 +23,13 @@ class SolveResult(BaseModel, frozen=True):
     answer: str
     """The model's closing words, or else what its last code printed. Empty if the run failed."""
     turns: int
-    """How many times the model replied."""
+    """How many times a model replied."""
     files: list[str]
     """What the code wrote, relative to `work_dir`."""
     work_dir: Path | None
     """None if the run left nothing to keep."""
     usage: Usage
-    messages: list[TextMessage] = Field(default_factory=list, exclude=True, repr=False)
+    messages: list[BaseChatMessage] = Field(default_factory=list, exclude=True, repr=False)
     """The whole conversation, earlier questions included."""
     _unstored: TaskOptions = PrivateAttr(default_factory=TaskOptions)
 
@@ -40,17 +40,17 @@ class SolveResult(BaseModel, frozen=True):
         latest, started = history.since_last(QuestionEvent), history.last(RunStartedEvent)
         folder = started.work_dir if started and started.work_dir.is_dir() else None
         written = {name for it in latest.all(CodeExecutionEvent) for name in it.result.files}
-        replies = latest.all(ModelReply)
+        spent = latest.spent()
         result = cls(
             id=named.id if (named := started or history.last(RunCreatedEvent)) else "",
             status=ended.status,
             reason=ended.reason,
             answer=ended.answer,
-            turns=len(replies),
+            turns=len(spent),
             files=sorted(name for name in written if folder and (folder / name).is_file()),
             work_dir=folder,
-            usage=Usage.total(reply.models_usage for reply in replies),
-            messages=history.all(TextMessage),
+            usage=Usage.total(spent),
+            messages=history.all(BaseChatMessage),
         )
         result._unstored.update(unstored or {})
         return result

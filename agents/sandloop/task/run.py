@@ -10,13 +10,13 @@ from sandloop_executor.guest.facts import FACTS_VARIABLE
 from sandloop_executor.progress import Progress
 from sandloop_executor.sandbox import AsyncSandbox
 
-from ..agents import AssistantAgent, feedback
+from ..agents import AssistantAgent
 from ..conversation import Conversation, Participant, round_robin
 from ..events import (
+    BaseMessage,
     CodeExecutionEvent,
     Emit,
     Event,
-    ModelReply,
     NoticeEvent,
     ProgressEvent,
     TextMessage,
@@ -30,9 +30,9 @@ from .executor import CheckingExecutor
 from .inputs import record_inputs
 from .judge import Judge
 from .options import Setup
-from .record import History, QuestionEvent, RunEndedEvent, RunStartedEvent, is_kept
+from .record import CheckpointEvent, History, QuestionEvent, RunEndedEvent, RunStartedEvent, is_kept
 from .result import SolveResult
-from .stored_options import describe_run
+from .stored_options import change_of_options, describe_run
 
 _NO_PRICE = (
     "This model has no known price, so --max-cost cannot hold. Use --max-tokens, or give the "
@@ -49,15 +49,19 @@ class Run:
 
     kind: ClassVar[str] = "task"
     result_type: ClassVar[type[SolveResult]] = SolveResult
+    team: str | None = None
 
     def __init__(self, setup: Setup, emit: Emit, run_id: str | None = None) -> None:
         self.id = run_id or secrets.token_hex(6)
         self.setup = setup
+        self.history = History()
+        """Whoever has read it already may put it here, to be read again only if it has grown."""
+        self.inputs: list[str] = []
         self._show = emit
         self._stack = AsyncExitStack()
         self._client: ModelClient | None = None
         self._new_inputs = dict(setup.inputs)
-        self._has_answered = False
+        self._has_answered = self._has_warned = False
         options = setup.sandbox.copy()
         options["env"] = {**(options.get("env") or {}), FACTS_VARIABLE: "1"}
         self.box = AsyncSandbox(on_progress=self._on_progress, **options)
@@ -66,7 +70,8 @@ class Run:
         async with AsyncExitStack() as stack:
             self.store = stack.enter_context(RunStore())
             stack.enter_context(self.store.holding(self.id))
-            self.history = History.load(self.store, self.id)
+            if self.store.count(self.id) != len(self.history.events):
+                self.history = History.load(self.store, self.id)
             stack.push_async_callback(self.box.close)
             self._stack = stack.pop_all()
         return self
@@ -85,6 +90,7 @@ class Run:
         try:
             async with asyncio.timeout(seconds) as deadline:
                 await self._start()
+                self.inputs = self._find_inputs()
                 ended = await self._converse()
         except TimeoutError:
             if not deadline.expired():
@@ -97,7 +103,7 @@ class Run:
     def result(self) -> SolveResult:
         unstored = self.setup.options.copy()
         # The store has these as they are now.
-        for name in ("files", "work_dir", "allow", "install"):
+        for name in ("files", "work_dir", "allow", "install", "team"):
             unstored.pop(name, None)  # type: ignore[misc]
         return self.result_type.of(self.history, self.history.all(RunEndedEvent)[-1], unstored)
 
@@ -106,9 +112,13 @@ class Run:
             self.store.append(self.id, *(event.dump() for event in stored))
             self.history.events += stored
         for event in new:
-            self._show(event)
-            if isinstance(event, ModelReply):
-                self._warn_if_unpriced(event)
+            if not isinstance(event, CheckpointEvent):
+                self._show(event)
+        if self.setup.limits.cost and any(map(_is_unpriced, new)):
+            notice = NoticeEvent(source="sandloop", content=_NO_PRICE)
+            if not self._has_warned and notice not in self.history.events:
+                self.emit(notice)
+            self._has_warned = True
 
     async def prepare_sandbox(self) -> None:
         for name, path in self._new_inputs.items():
@@ -126,8 +136,8 @@ class Run:
         return await briefing.opening(question, inputs, self.box, self.emit)
 
     async def participants(self, question: QuestionEvent, client: ModelClient) -> list[Participant]:
-        checks, inputs = await self.checks(question), self._inputs()
-        system, examples = await briefing.instructions(self.box, bool(inputs) and not checks)
+        checks = await self.checks(question)
+        system, examples = await briefing.instructions(self.box, question, self.inputs)
         coder = AssistantAgent(
             "coder",
             client,
@@ -136,8 +146,7 @@ class Run:
             model_context=TaskContext(),
             stop_after_code=True,
         )
-        executor = CheckingExecutor(self.box, self.history, inputs, checks, self.setup.options)
-        executor._tell = feedback.tell  # type: ignore[method-assign]
+        executor = CheckingExecutor(self.box, self.history, self.inputs, checks, self.setup.options)
         return [coder, executor]
 
     async def checks(self, question: QuestionEvent) -> Checks | None:
@@ -159,8 +168,12 @@ class Run:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
         self._client = opening.result()
+        if changed := change_of_options(self.history, self.setup):
+            self.emit(changed)
         started = partial(RunStartedEvent, source="sandloop", id=self.id, model=self._client.model)
-        self.emit(started(work_dir=self.box.work_dir, backend=str(self.box.backend)))
+        self.emit(
+            started(work_dir=self.box.work_dir, backend=str(self.box.backend), team=self.team)
+        )
 
     async def _open_model(self) -> ModelClient:
         model = self.setup.model
@@ -170,10 +183,10 @@ class Run:
 
     async def _converse(self) -> RunEndedEvent:
         assert self._client
-        question, inputs = self.history.question, self._inputs()
+        question = self.history.question
         participants = await self.participants(question, self._client)
         judge = Judge(
-            question, self.setup.limits, lambda: bool(inputs) or briefing.can_fetch(self.box)
+            question, self.setup.limits, lambda: bool(self.inputs) or briefing.can_fetch(self.box)
         )
         if failure := self.history.failure_being_retried():
             judge.inherit(failure)
@@ -184,18 +197,17 @@ class Run:
         assert judge.verdict
         return judge.verdict
 
-    def _inputs(self) -> list[str]:
+    def _find_inputs(self) -> list[str]:
         """What is in the work directory that this run did not write."""
         executions = self.history.all(CodeExecutionEvent)
         written = {name for execution in executions for name in execution.result.files}
         there = briefing.files_there(self.box, besides={*written, *self.history.question.expect})
         return list(dict.fromkeys([*self.setup.inputs, *there]))
 
-    def _warn_if_unpriced(self, reply: ModelReply) -> None:
-        is_unpriced = reply.models_usage is None or reply.models_usage.cost is None
-        notice = NoticeEvent(source="sandloop", content=_NO_PRICE)
-        if self.setup.limits.cost and is_unpriced and notice not in self.history.events:
-            self.emit(notice)
-
     def _on_progress(self, progress: Progress) -> None:
         self._show(ProgressEvent(source="sandloop", progress=progress))
+
+
+def _is_unpriced(event: Event) -> bool:
+    usage = event.models_usage if isinstance(event, BaseMessage) else None
+    return usage is not None and usage.cost is None

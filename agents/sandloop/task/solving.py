@@ -46,7 +46,7 @@ def resume(run: str, question: str | None = None, **options: Unpack[TaskOptions]
     """Take up a stored run, by its id, the start of its id, or `last`.
 
     With a `question`, that is a follow-up. Without one, an interrupted run carries on, a failed one
-    tries again, and one that succeeded gives its result. `options` override the run's own.
+    tries again, and one that succeeded gives its result. `options` replace the run's own.
     """
     return block_on(a_resume(run, question, **options))
 
@@ -70,7 +70,8 @@ async def begin(
     run_id: str | None = None,
 ) -> SolveResult:
     question = question_of(task, options)
-    async with Run(Setup.of(options), emit, run_id) as run:
+    setup = Setup.of(options)
+    async with _run_type(Run.kind, setup)(setup, emit, run_id) as run:
         await run.ask(question)
         await _follow_ups(run, next_question)
     return run.result()
@@ -90,7 +91,11 @@ async def take_up(
         run_id = store.find(name)
         history = History.load(store, run_id)
     setup = Setup.of(options_to_resume(history, options))
-    async with _run_type(history.created.kind)(setup, emit, run_id) as run:
+    if setup.options.get("team") != history.created.options.get("team"):
+        raise ConfigurationError("A run keeps the team that it began with. Start a new run.")
+    run = _run_type(history.created.kind, setup)(setup, emit, run_id)
+    run.history = history
+    async with run:
         ended = run.history.since_last(QuestionEvent).last(RunEndedEvent)
         if question or (ended and ended.status == "failed"):
             await run.ask(question or run.history.question)
@@ -100,10 +105,17 @@ async def take_up(
     return run.result()
 
 
-def _run_type(kind: str) -> type[Run]:
-    from ..repair.run import FixRun  # It is built on this package.
+def _run_type(kind: str, setup: Setup) -> type[Run]:
+    """The others are built on this package."""
+    if kind != Run.kind:
+        from ..repair.run import FixRun
 
-    return FixRun if kind == FixRun.kind else Run
+        return FixRun
+    if setup.options.get("team"):
+        from ..teams.run import TeamRun
+
+        return TeamRun
+    return Run
 
 
 async def _follow_ups(run: Run, next_question: NextQuestion | None) -> None:

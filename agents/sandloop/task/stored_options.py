@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -13,7 +14,7 @@ from sandloop_executor.options import SandboxOptions
 from ..models import HostedModel
 from ..models.choice import is_local
 from .options import Setup, TaskOptions, listed, sandbox_options
-from .record import History, RunCreatedEvent, RunStartedEvent
+from .record import History, OptionsChangedEvent, RunCreatedEvent, RunStartedEvent
 
 _OF_THE_MODEL = {"model", "base_url", "config"}
 
@@ -24,16 +25,28 @@ def describe_run(run: str, kind: str, setup: Setup) -> RunCreatedEvent:
         for name, value in setup.options.items()
         if value is not None and name not in ("input_func", "widen")
     }
-    withheld = [name for name, value in options.items() if _may_be_secret(name, value, setup)]
+    withheld = sorted(name for name, it in options.items() if _may_be_secret(name, it, setup))
     kept = {name: value for name, value in options.items() if name not in withheld}
     if kept.get("config"):
         kept["config"] = Path(kept["config"]).expanduser().absolute()
     return RunCreatedEvent(source="sandloop", id=run, kind=kind, options=kept, withheld=withheld)
 
 
+def change_of_options(history: History, setup: Setup) -> OptionsChangedEvent | None:
+    """If `setup` differs from what the run has come to have, the event that says so."""
+    had = history.options()
+    now = describe_run("", "", setup)
+    known = {Path(file).name: Path(file) for file in had.get("files", ())}
+    files = list(({path.name: path for path in setup.inputs.values()} | known).values())
+    event = partial(OptionsChangedEvent, source="user")
+    changed = event(options=now.options | {"files": files}, withheld=now.withheld)
+    as_it_was = event(options=had, withheld=sorted(history.withheld()))
+    return changed if changed.dump() != as_it_was.dump() else None
+
+
 def options_to_resume(history: History, given: TaskOptions) -> TaskOptions:
     """The run's own options, under those that are given now."""
-    options, withheld = history.options(), set(history.created.withheld)
+    options, withheld = history.options(), history.withheld()
     # A new name alone is asked of the old server: the history must not drift to another provider.
     model = given.get("model")
     is_elsewhere = given.get("base_url") or not isinstance(model, str) or is_local(model)
@@ -49,11 +62,13 @@ def options_to_resume(history: History, given: TaskOptions) -> TaskOptions:
     return cast(TaskOptions, merged)
 
 
-def options_to_replay(history: History, given: SandboxOptions) -> SandboxOptions:
-    """The sandbox that the run began with, under the options that are given now."""
+def options_to_replay(
+    history: History, given: SandboxOptions, since: OptionsChangedEvent | None = None
+) -> SandboxOptions:
+    """The sandbox that the run began with, or had `since`, under the options that are given now."""
     if given.get("work_dir"):
         raise ConfigurationError("A replay always works in a new folder. Leave `work_dir` out.")
-    _require(set(history.created.withheld) - _OF_THE_MODEL, given, history)
+    _require(history.withheld() - _OF_THE_MODEL, given, history)
     backend = given.get("backend") or history.options().get("backend")
     if backend == "host" and not given.get("backend"):
         raise ConfigurationError(
@@ -61,7 +76,7 @@ def options_to_replay(history: History, given: SandboxOptions) -> SandboxOptions
             "your files. Name a backend with --backend."
         )
     settled = {"backend": backend, "work_dir": None}
-    return sandbox_options({**history.created.options, **given, **settled})
+    return sandbox_options({**(since or history.created).options, **given, **settled})
 
 
 def _require(withheld: set[str], given: Mapping[str, object], history: History) -> None:
