@@ -128,4 +128,10 @@ from .task.record import QuestionEvent as QuestionEvent
 from .task.record import RunCreatedEvent as RunCreatedEvent
 from .task.record import RunEndedEvent as RunEndedEvent
 from .task.record import RunStartedEvent as RunStartedEvent
+from .teams import MagenticOneGroupChat as MagenticOneGroupChat
+from .teams import RoundRobinGroupChat as RoundRobinGroupChat
+from .teams import SelectorGroupChat as SelectorGroupChat
+from .teams import Swarm as Swarm
+from .teams import Team as Team
+from .teams import TeamError as TeamError
 from .tools import FunctionTool as FunctionTool
