@@ -68,6 +68,7 @@ from .conditions import TextMentionTermination as TextMentionTermination
 from .conditions import TextMessageTermination as TextMessageTermination
 from .conditions import TimeoutTermination as TimeoutTermination
 from .conditions import TokenUsageTermination as TokenUsageTermination
+from .conditions.checks_pass import ChecksPassTermination as ChecksPassTermination
 from .conversation import TaskResult as TaskResult
 from .events import BaseAgentEvent as BaseAgentEvent
 from .events import BaseChatMessage as BaseChatMessage
