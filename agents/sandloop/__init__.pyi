@@ -69,6 +69,7 @@ from .conditions import TextMessageTermination as TextMessageTermination
 from .conditions import TimeoutTermination as TimeoutTermination
 from .conditions import TokenUsageTermination as TokenUsageTermination
 from .conditions.checks_pass import ChecksPassTermination as ChecksPassTermination
+from .console import Console as Console
 from .conversation import TaskResult as TaskResult
 from .events import BaseAgentEvent as BaseAgentEvent
 from .events import BaseChatMessage as BaseChatMessage
