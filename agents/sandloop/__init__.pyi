@@ -149,4 +149,5 @@ from .teams import SelectorGroupChat as SelectorGroupChat
 from .teams import Swarm as Swarm
 from .teams import Team as Team
 from .teams import TeamError as TeamError
+from .teams.spec import TeamSpec as TeamSpec
 from .tools import FunctionTool as FunctionTool
