@@ -138,6 +138,7 @@ from .task import solve_stream as solve_stream
 from .task.checks import CheckEndedEvent as CheckEndedEvent
 from .task.checks import CheckStartedEvent as CheckStartedEvent
 from .task.inputs import InputsEvent as InputsEvent
+from .task.record import OptionsChangedEvent as OptionsChangedEvent
 from .task.record import PermissionEvent as PermissionEvent
 from .task.record import QuestionEvent as QuestionEvent
 from .task.record import RunCreatedEvent as RunCreatedEvent
