@@ -10,8 +10,8 @@ from sandloop_executor.bridge import call_back
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import count
 
+from ... import models
 from ...events import NoticeEvent
-from ...models import using_cache
 from ..errors import ArgumentError, refuse_unknown
 from ..forms import invoke, override_of
 from ..protocols import Agent, Message, Reply
@@ -86,7 +86,7 @@ async def initiate_chat(
         sides.append((recipient, agent))
     for side, peer in sides:
         side._prepare_chat(peer, clear_history)
-    with using_cache(cache):
+    with models.using_cache(cache):
         async with lifetime():
             opening = await _opening(agent, recipient, message, context)
             reason = await PairChat(agent, recipient, bool(silent), opening, max_turns).converse()

@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from ... import models
 from ...events import ModelClientStreamingChunkEvent
-from ...models import ChatMessage, CreateResult, ModelClient, OpenAIWrapper, text_of
+from ...models import ChatMessage, CreateResult, ModelClient, text_of
 from ..chatting.history import newest
 from ..chatting.scene import scene_of
 from ..errors import ArgumentError, RequirementError
@@ -32,20 +33,20 @@ def connect(llm_config: object) -> tuple[dict[str, Any] | bool, Any]:
             f"not a {type(llm_config).__name__}."
         )
     own = _copied(llm_config)
-    return own, OpenAIWrapper(**own)
+    return own, models.OpenAIWrapper(**own)
 
 
 def model_of(agent: object) -> ModelClient | None:
     """`agent.client` is AutoGen's blocking wrapper, which programs use and replace."""
     client = getattr(agent, "client", None)
-    return client.core if isinstance(client, OpenAIWrapper) else client
+    return client.core if isinstance(client, models.OpenAIWrapper) else client
 
 
 def register_model_client(
     agent: "ConversableAgent", /, model_client_cls: type, **options: Any
 ) -> None:
     """Supply the class that an entry of `llm_config` names in `model_client_cls`."""
-    if not isinstance(agent.client, OpenAIWrapper):
+    if not isinstance(agent.client, models.OpenAIWrapper):
         raise RequirementError(f"{agent.name} has no llm_config that could name a model client.")
     agent.client.register_model_client(model_client_cls, **options)
 

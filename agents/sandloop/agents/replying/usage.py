@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ...models import OpenAIWrapper, usage_summary
+from ... import models
 from ...text import inert
 from ..protocols import Agent
 from .model import model_of
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def gather_usage_summary(agents: Iterable[Agent]) -> dict[str, Any]:
     """Tokens and cost by model since each agent's last reset, with cached replies and without."""
-    return usage_summary(map(model_of, agents))
+    return models.usage_summary(map(model_of, agents))
 
 
 def get_total_usage(agent: "ConversableAgent", /) -> dict[str, Any] | None:
@@ -37,5 +37,7 @@ def print_usage_summary(
 
 
 def clear_usage(agent: "ConversableAgent") -> None:
-    if isinstance(agent.client, OpenAIWrapper):  # A `model_client` may be shared, and is not its.
+    if isinstance(
+        agent.client, models.OpenAIWrapper
+    ):  # A `model_client` may be shared, and is not its.
         agent.client.clear_usage_summary()

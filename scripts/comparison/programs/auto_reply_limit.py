@@ -1,0 +1,20 @@
+"""Automatic replies are counted."""
+
+import json
+import os
+
+from autogen import AssistantAgent, UserProxyAgent
+
+REPLIES = ["One.", "Two.", "Three."]
+
+llm_config = {"config_list": json.loads(os.environ["OAI_CONFIG_LIST"])}
+
+bot = AssistantAgent("bot", "Be brief.", llm_config=llm_config)
+user = UserProxyAgent(
+    "user",
+    human_input_mode="NEVER",
+    code_execution_config=False,
+    default_auto_reply="Go on.",
+    max_consecutive_auto_reply=2,
+)
+result = user.initiate_chat(bot, message="Begin.")

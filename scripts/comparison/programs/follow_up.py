@@ -1,0 +1,17 @@
+"""`send` carries a finished chat on."""
+
+import json
+import os
+
+from autogen import AssistantAgent, UserProxyAgent
+
+REPLIES = ["TERMINATE", "More.", "TERMINATE"]
+
+llm_config = {"config_list": json.loads(os.environ["OAI_CONFIG_LIST"])}
+
+bot = AssistantAgent("bot", "Be brief.", llm_config=llm_config)
+user = UserProxyAgent(
+    "user", human_input_mode="NEVER", code_execution_config=False, default_auto_reply="Go on."
+)
+result = user.initiate_chat(bot, message="Begin.")
+user.send("And then?", bot)

@@ -1,0 +1,16 @@
+"""Round trips are counted."""
+
+import json
+import os
+
+from autogen import AssistantAgent, UserProxyAgent
+
+REPLIES = ["Again."]
+
+llm_config = {"config_list": json.loads(os.environ["OAI_CONFIG_LIST"])}
+
+bot = AssistantAgent("bot", "Be brief.", llm_config=llm_config)
+user = UserProxyAgent(
+    "user", human_input_mode="NEVER", code_execution_config=False, default_auto_reply="Go on."
+)
+result = user.initiate_chat(bot, message="Begin.", max_turns=3)

@@ -1,0 +1,21 @@
+"""A person is asked at the limit and at the end."""
+
+import json
+import os
+
+from autogen import AssistantAgent, UserProxyAgent
+
+REPLIES = ["One.", "Two.", "TERMINATE"]
+TYPED = ["", "One more.", ""]
+
+llm_config = {"config_list": json.loads(os.environ["OAI_CONFIG_LIST"])}
+
+bot = AssistantAgent("bot", "Be brief.", llm_config=llm_config)
+user = UserProxyAgent(
+    "user",
+    human_input_mode="TERMINATE",
+    code_execution_config=False,
+    default_auto_reply="Go on.",
+    max_consecutive_auto_reply=1,
+)
+result = user.initiate_chat(bot, message="Begin.")

@@ -1,0 +1,20 @@
+"""A model writes the summary."""
+
+import json
+import os
+
+from autogen import AssistantAgent, UserProxyAgent
+
+REPLIES = ["One.", "In short, one."]
+
+llm_config = {"config_list": json.loads(os.environ["OAI_CONFIG_LIST"])}
+
+bot = AssistantAgent("bot", "Be brief.", llm_config=llm_config)
+user = UserProxyAgent("user", human_input_mode="NEVER", code_execution_config=False)
+result = user.initiate_chat(
+    bot,
+    message="Begin.",
+    max_turns=1,
+    summary_method="reflection_with_llm",
+    summary_args={"summary_prompt": "Sum up.", "summary_role": "user"},
+)

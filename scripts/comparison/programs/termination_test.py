@@ -1,0 +1,20 @@
+"""The program's own test ends a chat."""
+
+import json
+import os
+
+from autogen import AssistantAgent, UserProxyAgent
+
+REPLIES = ["One.", "Good bye now."]
+
+llm_config = {"config_list": json.loads(os.environ["OAI_CONFIG_LIST"])}
+
+bot = AssistantAgent("bot", "Be brief.", llm_config=llm_config)
+user = UserProxyAgent(
+    "user",
+    human_input_mode="NEVER",
+    code_execution_config=False,
+    default_auto_reply="Go on.",
+    is_termination_msg=lambda message: "bye" in message["content"],
+)
+result = user.initiate_chat(bot, message="Begin.")
