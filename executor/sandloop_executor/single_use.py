@@ -72,6 +72,7 @@ class SingleUseSandbox(AsyncSandbox):
                 argv=list(program.command),
                 stdin=b64encode(program.stdin).decode(),
                 wanted=list(wanted),
+                expect_more=False,
             )
         )
 

@@ -93,7 +93,9 @@ def time_batches(image: str, humaneval: Path, peer_jobs: int, at_once: list[int]
     sample = list(programs.values())[:: len(programs) // peer_jobs][:peer_jobs]
     print("| A new sandbox for each job | Jobs a second | Passed |\n|---|--:|--:|")
     for backend in BACKENDS:
-        rate, passed = time_batch(programs, backend)
+        # The quick one is over in seconds, and so is at the mercy of any noise.
+        runs = sorted(time_batch(programs, backend) for _ in range(3 if backend == "native" else 1))
+        rate, passed = runs[len(runs) // 2][0], min(passed for _, passed in runs)
         print(f"| Sandloop, {backend} | {rate:.1f} | {passed} of {len(programs)} |", flush=True)
     rate, passed = time_batch(programs_in(humaneval, with_bodies=False), "native")
     print(f"| Sandloop, native, bodies removed | {rate:.1f} | {passed} of {len(programs)} |")
@@ -108,7 +110,7 @@ def main() -> None:
     parser.add_argument("--humaneval", type=Path, help="HumanEval.jsonl(.gz); else no batch is run")
     parser.add_argument("--starts", type=int, default=15, metavar="N", help="samples; default: 15")
     parser.add_argument("--peer-jobs", type=int, default=24, metavar="N", help="default: 24")
-    parser.add_argument("--at-once", type=int, nargs="+", default=[2, 4], help="for the peers")
+    parser.add_argument("--at-once", type=int, nargs="+", default=[4, 8], help="for the peers")
     options = parser.parse_args()
     image = ensure_image(docker.from_env(), "default")
     if options.starts:

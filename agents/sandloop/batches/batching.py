@@ -86,7 +86,9 @@ class Batch:
             await stack.enter_async_context(stage)
             self._jobs = jobs = JobList(self._source, stage.settings, own)
             stack.callback(jobs.close)
-            await in_daemon_thread(lambda: jobs.load(self._circumstances))
+            # A pipe may never end, and a caller's generator may be tied to the caller's thread.
+            in_thread = in_daemon_thread if jobs.is_text else call_back
+            await in_thread(lambda: jobs.load(self._circumstances))
             if self._results:
                 await to_the_end(asyncio.to_thread(stack.enter_context, locked(self._results)))
             opening = asyncio.to_thread(Ledger, self._results, jobs.digests, self._redo)

@@ -33,7 +33,7 @@ class JobList:
         self.digests: dict[str, str] = {}
         """By id, in order. Each covers all that the job's result depends on."""
         self._source, self._settings = source, settings
-        self._is_text = isinstance(source, str | os.PathLike)
+        self.is_text = isinstance(source, str | os.PathLike)
         self.path = path_of(source)
         self._folder = self.path.parent if self.path else Path.cwd()
         self._listing = lru_cache(16)(lambda paths: Inputs.of(paths, besides))
@@ -44,13 +44,13 @@ class JobList:
 
         Raises ConfigurationError, which lists the bad lines by number.
         """
-        unit = "line" if self._is_text else "job"
+        unit = "line" if self.is_text else "job"
         first_at: dict[str, int] = {}
         problems: list[str] = []
         bad = 0
         for number, entry in self._entries():
             try:
-                job = Job.of(parsed(str(entry)) if self._is_text else entry, self._settings)
+                job = Job.of(parsed(str(entry)) if self.is_text else entry, self._settings)
                 if (first := first_at.setdefault(str(job.id), number)) != number:
                     raise ConfigurationError(f"The id {job.id!r} is taken by {unit} {first}.")
                 line, inputs = _as_line(job), self.inputs_of(job)
@@ -95,7 +95,7 @@ class JobList:
             raise ConfigurationError("A path in `files` holds a NUL character.")
         path = os.path.join(self._folder, name)
         roots = (self._folder.resolve(), Path.cwd())
-        if self._is_text and not any(may_be_copied(to_read(path), root) for root in roots):
+        if self.is_text and not any(may_be_copied(to_read(path), root) for root in roots):
             raise ConfigurationError(
                 f"A job may not name {name!r}: that lies outside its folder, or may hold "
                 "credentials. Give it to the whole batch with --file."

@@ -1,5 +1,7 @@
 """The `sandloop` command. It loads only the subcommand that is named, and typer only to parse."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -32,6 +34,7 @@ _MODULES = {
 
 def main() -> None:
     name, *arguments = sys.argv[1:] or [""]
+    atexit.register(gc.freeze)  # Collecting at the exit would be a tenth of a brief command's time.
     if under_ci() and name != "mcp":  # Its stdout is a protocol, and no log.
         from .streams import guard_the_log
 

@@ -34,7 +34,9 @@ _FILES = {
 _IN_CGROUP = """
 entrance=$1 count=$2; shift 2
 (while [ $((count -= 1)) -ge 0 ]; do echo 0 > "$1/$entrance" || exit; shift; done; exec "$@")
-while [ $((count -= 1)) -ge 0 ]; do rmdir "$1"; shift; done
+words=$#
+for word; do [ $((count -= 1)) -ge 0 ] && set -- "$@" "$word"; done
+shift "$words"; exec rmdir "$@"
 """
 
 

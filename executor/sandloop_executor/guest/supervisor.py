@@ -58,6 +58,7 @@ class Supervisor:
         self._block: Script | Cell | None = None
         self._finished: Script | None = None
         self._stopped_by: str | None = None
+        self._expects_more = True
         self._timers: list[Timer] = []
         self._kernel: Kernel | None = None
         self._outgoing: Iterator[bytes] | None = None
@@ -171,6 +172,7 @@ class Supervisor:
         self._cancel_timers()
         self._dismiss_finished()
         self._stopped_by = None
+        self._expects_more = request.get("expect_more", True)
         self._files.want(request.get("wanted"))
         if self._environment.packages_changed():
             self._bare.stop()
@@ -207,7 +209,10 @@ class Supervisor:
 
     def _catch_up(self) -> None:
         self._host.release()
-        for server in (self._bare, self._warm):
+        self._replace_spares()
+
+    def _replace_spares(self) -> None:
+        for server in (self._bare, self._warm) if self._expects_more else ():
             server.replace_spare()
 
     def _stop(self, reason: str) -> None:
@@ -284,7 +289,7 @@ class Supervisor:
         self._host.release()
         for server in (self._bare, self._warm):
             server.stop_if_harmed(self._resource_limits)
-            server.replace_spare()
+        self._replace_spares()
         self._idle()
 
     def _kernel_id(self) -> int:

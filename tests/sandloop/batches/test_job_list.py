@@ -1,4 +1,5 @@
 import json
+import sqlite3
 import tracemalloc
 from contextlib import closing, suppress
 from pathlib import Path
@@ -75,6 +76,12 @@ def test_every_bad_line_is_named_before_anything_runs(no_sandbox):
     for line, (number, why) in zip(said, expected, strict=True):
         assert line.startswith(f"  line {number}: ") and why in line
     assert not Path("results.jsonl").exists()
+
+
+def test_jobs_may_come_from_what_is_tied_to_a_thread():
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows = database.execute("SELECT 'a', ''")
+        assert batch({"id": id, "code": code} for id, code in rows).passed == 1
 
 
 def test_an_empty_batch_does_not_pass():
