@@ -217,4 +217,6 @@ def _variables(env: Mapping[str, str]) -> dict[str, str]:
         is_text = isinstance(name, str) and isinstance(value, str)
         if not is_text or not re.fullmatch(r"[^=\0]+", name) or "\0" in value:
             raise ConfigurationError(f"`env` must map variable names to text; {name!r} does not.")
+    if "SANDLOOP_POD" in env:
+        raise ConfigurationError("The variable SANDLOOP_POD is the guest's own. Leave it out.")
     return dict(env)

@@ -134,6 +134,7 @@ class Session:
     @_asks_why
     async def run(
         self,
+        /,
         code: str,
         language: str,
         timeout: float,

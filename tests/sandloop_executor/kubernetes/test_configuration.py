@@ -86,6 +86,7 @@ def test_a_bad_template_file_is_explained(tmp_path, text, said):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
+        ({"env": {"SANDLOOP_POD": "1 9999 1"}}, "the guest's own"),
         ({"namespace": "a"}, "use the kubernetes backend"),
         ({"backend": "kubernetes", "namespace": "../nodes"}, "`namespace` must be"),
         ({"backend": "kubernetes", "pod_template": "absent.yaml"}, "No such file"),

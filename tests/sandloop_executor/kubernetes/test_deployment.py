@@ -27,7 +27,7 @@ PROJECT = Path(__file__).parents[3]
 ACCOUNT = "system:serviceaccount:sandloop:sandloop"
 
 
-def build_image():
+def build_image(tag):
     context, ignored = io.BytesIO(), (PROJECT / ".dockerignore").read_text().splitlines()
     with tarfile.open(fileobj=context, mode="w") as archive:
         for name in exclude_paths(str(PROJECT), ignored, "deploy/Dockerfile"):
@@ -36,7 +36,7 @@ def build_image():
             (entry := tarfile.TarInfo(name)).size = len(content)
             archive.addfile(entry, io.BytesIO(content))
     context.seek(0)
-    client, tag = engine.connect(), f"sandloop-service:{secrets.token_hex(4)}"
+    client = engine.connect()
     try:
         client.images.build(
             fileobj=context,
@@ -47,10 +47,20 @@ def build_image():
             tag=tag,
             forcerm=True,
         )
-        cluster.script("load", tag)
-        client.images.remove(tag)
     finally:
         remove_stage(client, "service")
+
+
+def service_image():
+    """A build takes minutes, so SERVICE_IMAGE may name one that was made earlier."""
+    if tag := os.environ.get("SERVICE_IMAGE"):
+        cluster.script("load", tag)
+        return tag
+    build_image(tag := f"sandloop-service:{secrets.token_hex(4)}")
+    try:
+        cluster.script("load", tag)
+    finally:
+        engine.connect().images.remove(tag)
     return tag
 
 
@@ -117,7 +127,7 @@ def may(*request):
 
 
 def test_the_deployed_service_runs_the_stock_task_in_a_pod_and_keeps_it(tmp_path, request):
-    image, token = build_image(), secrets.token_hex(16)
+    image, token = service_image(), secrets.token_hex(16)
     (tmp_path / "data").mkdir()
     (tmp_path / "data").chmod(0o777)
     with (

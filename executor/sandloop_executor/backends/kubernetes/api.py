@@ -36,10 +36,6 @@ _REMEDIES = {
 }
 
 
-class Unreachable(SandboxError):
-    """The API server did not answer."""
-
-
 class Pods:
     """Every method raises SandboxError, with the server's reason and a remedy."""
 
@@ -91,8 +87,8 @@ class Pods:
                     async for line in response.aiter_lines():
                         if response.is_success and (event := json.loads(line))["type"] != "ERROR":
                             yield None if event["type"] == "DELETED" else event["object"]
-            except httpx2.TransportError:
-                pass  # Any watch may be dropped. If the server is gone, the next request tells.
+            except (httpx2.TransportError, ConfigError):
+                pass  # Any watch may be dropped. If there is more to it, the next request tells.
             await asyncio.sleep(0.2)
             state = await self.get(name)
         yield None
@@ -144,7 +140,7 @@ class Pods:
             yield
         except httpx2.TransportError as error:
             if is_final or isinstance(error, httpx2.TimeoutException):
-                raise Unreachable(
+                raise SandboxError(
                     f"The cluster at {self._http.base_url} cannot be reached: "
                     f"{str(error) or 'it did not answer'}. Check that `kubectl get pods` works."
                 ) from None
@@ -164,6 +160,8 @@ class Pods:
         except (ValueError, LookupError, TypeError):
             said = f"HTTP {status} {body[:200].decode(errors='replace')}".strip()
         remedy = next(remedy for sign, remedy in _REMEDIES.items() if sign in said)
+        if status in _BUSY:
+            remedy = "Try again later, or with fewer sandboxes at once."
         return f"The cluster refused to {what} in the namespace {self.namespace}: {said}\n{remedy}"
 
 

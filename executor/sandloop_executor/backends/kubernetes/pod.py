@@ -13,7 +13,7 @@ from ...progress import Progress
 from ..container import LABEL
 from ..link import Launch
 from . import manifest, status
-from .api import Pods, Unreachable
+from .api import Pods
 from .stream import Stream
 from .template import Json
 
@@ -110,7 +110,7 @@ class Pod:
     async def _last_state(self, until_ended: bool) -> Json | None:
         """What was asked for stands in where the cluster cannot say."""
         pod: Json | None = self._manifest | {"status": {}}
-        with suppress(Unreachable, TimeoutError):
+        with suppress(SandloopError, TimeoutError):
             async with asyncio.timeout(_TIME_TO_REPORT if until_ended else _TIME_TO_ANSWER):
                 if (pod := await self._pods.get(self.name)) and until_ended:
                     async with aclosing(self._pods.states(pod)) as states:

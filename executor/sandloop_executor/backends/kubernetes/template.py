@@ -48,7 +48,7 @@ def load(source: object) -> Json:
     """A checked copy of a mapping, or of the YAML file at a path. Raises ConfigurationError."""
     if not isinstance(source, str | os.PathLike | Mapping):
         raise ConfigurationError(f"`pod_template` must be a path or a mapping, not {source!r}.")
-    template = _copy(dict(source) if isinstance(source, Mapping) else _read(Path(source)))
+    template: Json = _copy(dict(source) if isinstance(source, Mapping) else _read(Path(source)))
     _check_form(template, _ALLOWED, "")
     _check_values(template)
     return template
@@ -79,8 +79,8 @@ def _copy(template: object) -> Any:
 
 
 def _check_form(value: Any, form: Any, path: str) -> None:
-    kind = form if isinstance(form, type) else type(form)
-    if type(value) is not kind:
+    kind: Any = form if isinstance(form, type) else type(form)
+    if kind is not type(value):
         raise ConfigurationError(f"The pod template's {path or 'top'} must be {_KINDS[kind]}.")
     if isinstance(form, list):
         for item in value:
