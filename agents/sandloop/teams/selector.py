@@ -14,7 +14,13 @@ from ..agents.window import Prompt, Window
 from ..conditions import TerminationCondition
 from ..conditions.base import stop
 from ..conversation.selection import select_speaker
-from ..events import BaseChatMessage, ModelClientStreamingChunkEvent, StopMessage, UsageEvent
+from ..events import (
+    BaseChatMessage,
+    BaseMessage,
+    ModelClientStreamingChunkEvent,
+    StopMessage,
+    UsageEvent,
+)
 from ..models import ChatMessage, ModelClient
 from ..state import Saved
 from .prompts import filled, roles, template
@@ -66,6 +72,7 @@ class SelectorGroupChat(Team):
         self._attempts = count("max_selector_attempts", max_selector_attempts, least=1)
         self._selector_func, self._candidate_func = selector_func, candidate_func
         self._context = model_context or UnboundedChatCompletionContext()
+        self._shows_all, self._lines, self._size = model_context is None, list[str](), 0
         self._window = Window(model_client.context_window, grow=not self._context.slides)
 
     async def _next_speaker(self, sitting: Sitting) -> str | StopMessage:
@@ -100,8 +107,7 @@ class SelectorGroupChat(Team):
         fields = {"roles": self._roles, "participants": f"[{', '.join(candidates)}]"}
 
         async def prompt_within(room: int) -> Prompt:
-            said = await self._context.within(room - len(self._prompt) - len(self._roles))
-            history = "\n\n".join(f"{it.source}: {it.to_model_text()}" for it in said)
+            history = await self._history(room - len(self._prompt) - len(self._roles))
             text = filled(self._prompt, history=history, **fields)
             return Prompt([{"role": "user", "content": text}, *retries], len(text))
 
@@ -113,6 +119,11 @@ class SelectorGroupChat(Team):
         answer = created.content
         sitting.note(UsageEvent(source=self.manager, content=answer, models_usage=created.usage))
         return answer
+
+    async def _history(self, room: int) -> str:
+        if self._shows_all and self._size <= room:
+            return "\n\n".join(self._lines)
+        return "\n\n".join(map(_line, await self._context.within(room)))
 
     async def _call(self, func: OfThread[T]) -> T:
         answer = func(self._table.thread)
@@ -129,6 +140,14 @@ class SelectorGroupChat(Team):
     def _follow(self, messages: Sequence[BaseChatMessage]) -> None:
         for message in messages:
             self._context.add(message)
+            self._lines.append(_line(message))
+            self._size += len(self._lines[-1])
 
     def _restore_rule(self, saved: Saved | None) -> None:
-        self._context.replace(self._table.thread)
+        self._context.replace()
+        self._lines, self._size = [], 0
+        self._follow(self._table.thread)
+
+
+def _line(message: BaseMessage) -> str:
+    return f"{message.source}: {message.to_model_text()}"
