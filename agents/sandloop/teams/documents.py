@@ -19,6 +19,12 @@ _DEEPEST = 24
 _MOST_VALUES = 10_000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_HINTS = {
+    "\n```": "Take out the Markdown fences",
+    ":\xa0": "A colon has a no-break space after it",
+    " // ": "Comments begin with #, and JSON has none",
+    "\n\t": "Indent with spaces, not tabs",
+}
 
 
 class Unreadable(Exception):
@@ -108,7 +114,7 @@ def _from_yaml(text: str) -> Document:
     except yaml.MarkedYAMLError as error:
         # Its own message quotes the line, which may hold what should not be in a log.
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        hint = ". Indent with spaces, not tabs" * ("\n\t" in text)
+        hint = next((f". {it}" for sign, it in _HINTS.items() if sign in f"\n{text}"), "")
         raise Unreadable(f"This is not valid YAML: {error.problem}{hint}", line) from None
     except (yaml.YAMLError, UnicodeError):
         raise Unreadable("It holds a character that YAML does not allow") from None

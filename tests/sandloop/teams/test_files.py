@@ -71,6 +71,7 @@ def test_files_as_people_save_them(content):
         ("round_robin", "swarm", r"line 3: members\[0\]: .*`handoffs`"),
         ("round_robin", "!!python/object/apply:os.mkdir [made]", "line 1: .*no YAML tags"),
         ("    name: sandbox", "\tname: sandbox", "line 6: .*not tabs"),
+        ("kind: round_robin", "```yaml", "line 1: .*Markdown fences"),
         (PLAIN, "", "must be a mapping"),
         (PLAIN, '{"kind": "swarm",\n "members": [}', "line 2: This is not valid JSON"),
         (PLAIN, '{"kind": "swarm",\n\t"members": 3}', "line 2: members"),
