@@ -1,12 +1,10 @@
 """`AssistantAgent`: a model as a participant, in the form of AutoGen 0.2 or of 0.6."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 from ..cancellation import CancellationToken
-from ..events import BaseChatMessage, Emit
 from ..models import ModelClient
-from ..state import State
 from .chatting.visiting import Visitor
 from .conversable import ARGUMENTS, Config, ConversableAgent
 from .errors import ArgumentError, refuse_unknown
@@ -68,25 +66,17 @@ class AssistantAgent(ConversableAgent):
         super().__init__(name, **options)
         if self._turn:
             self.client, self._visitor = client, Visitor(self)
+            self._team_turn = self._turn
 
     @property
     def model_context(self) -> Any:
         """What the 0.6 form remembers."""
         return self._turn and self._turn.model_context
 
-    @property
-    def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
-        return (self._turn or super()).produced_message_types
-
     def update_system_message(self, system_message: str) -> None:
         super().update_system_message(system_message)
         if self._turn:
             self._turn.system_message = system_message
-
-    async def respond(
-        self, messages: Sequence[BaseChatMessage], emit: Emit
-    ) -> BaseChatMessage | None:
-        return await (self._turn or super()).respond(messages, emit)
 
     def reset(self) -> None:
         super().reset()
@@ -95,12 +85,6 @@ class AssistantAgent(ConversableAgent):
 
     async def on_reset(self, cancellation_token: CancellationToken | None = None) -> None:
         (self._turn or self).reset()
-
-    def state(self) -> State:
-        return (self._turn or super()).state()
-
-    async def load_state(self, state: Mapping[str, Any]) -> None:
-        await (self._turn or super()).load_state(state)
 
 
 def _by_name(arguments: Sequence[Any], options: dict[str, Any]) -> dict[str, Any]:

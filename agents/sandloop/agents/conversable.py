@@ -2,7 +2,7 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,13 +12,13 @@ from ..state import State
 from .base import BaseChatAgent
 from .chatting import exchange, nesting, queues, starting, summaries
 from .chatting.history import History
-from .chatting.membership import Membership
+from .chatting.membership import Membership, Turn
 from .chatting.messages import as_message
 from .chatting.visiting import Visitor
 from .errors import ArgumentError, refuse_unknown
 from .forms import blocking
 from .protocols import Agent, Message, Reply
-from .replying import chain, code, human, model, termination, toolbox, tools, usage
+from .replying import chain, code, code_overrides, human, model, termination, toolbox, tools, usage
 from .replying.hooks import Hook, Hooks
 from .replying.stop_word import says_stop
 from .window import Window
@@ -65,6 +65,7 @@ class ConversableAgent(BaseChatAgent):
         self._is_termination_msg = is_termination_msg or says_stop
         self._default_auto_reply = default_auto_reply
         self._human_input: list[str] = []
+        self._input_reader: Callable[[str], Awaitable[str]] | None = None
         self._finished_chats: Any = []
         self._model_window: Window | None = None
         self._visitor: Visitor | None = None
@@ -127,6 +128,10 @@ class ConversableAgent(BaseChatAgent):
     def _oai_messages(self) -> History:
         """AutoGen's own name for `chat_messages`, which many programs use."""
         return self.chat_messages
+
+    @_oai_messages.setter
+    def _oai_messages(self, chat_messages: Mapping[Agent, list[Message]]) -> None:
+        self.chat_messages = History.of(chat_messages)
 
     def last_message(self, agent: Agent | None = None) -> Message | None:
         return self.chat_messages.last(agent)
@@ -195,6 +200,10 @@ class ConversableAgent(BaseChatAgent):
     generate_function_call_reply = blocking(a_generate_function_call_reply)
     a_generate_code_execution_reply = code.generate_code_execution_reply
     generate_code_execution_reply = blocking(a_generate_code_execution_reply)
+    a_execute_code_blocks = code_overrides.execute_code_blocks
+    execute_code_blocks = blocking(a_execute_code_blocks)
+    a_run_code = code_overrides.run_code
+    run_code = blocking(a_run_code)
 
     def register_function(self, function_map: Mapping[str, toolbox.Function | None]) -> None:
         """Let this agent run these functions. None removes one."""
@@ -224,35 +233,45 @@ class ConversableAgent(BaseChatAgent):
     def system_message(self) -> str:
         return self._system_prompt
 
+    @property
+    def _oai_system_message(self) -> list[Message]:
+        return [{"role": "system", "content": self.system_message}] if self.system_message else []
+
     def update_system_message(self, system_message: str) -> None:
         self._system_prompt = _checked_prompt(system_message)
 
     # As a member of a team
 
+    @cached_property
+    def _team_turn(self) -> Turn:
+        """The 0.6 forms put their own in its place."""
+        return Membership(self, ConversableAgent("team"))
+
+    @property
+    def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
+        return self._team_turn.produced_message_types
+
     async def respond(
         self, messages: Sequence[BaseChatMessage], emit: Emit
     ) -> BaseChatMessage | None:
-        return await self._membership.respond(messages, emit)
+        return await self._team_turn.respond(messages, emit)
 
     def is_idle(self, messages: Sequence[BaseChatMessage]) -> bool:
-        return self._membership.is_idle(messages)
+        return isinstance(self._team_turn, Membership) and self._team_turn.is_idle(messages)
 
     async def on_run_end(self) -> None:
-        await self._membership.end_run()
+        if isinstance(self._team_turn, Membership):
+            await self._team_turn.end_run()
 
     async def on_reset(self, cancellation_token: CancellationToken | None = None) -> None:
         self.reset()
 
     def state(self) -> State:
-        """Its history in a team. That of a chat is plain JSON already, in `chat_messages`."""
-        return self._membership.state()
+        """What it remembers of a team. A chat is plain JSON already, in `chat_messages`."""
+        return self._team_turn.state()
 
     async def load_state(self, state: Mapping[str, Any]) -> None:
-        self._membership.restore(state)
-
-    @cached_property
-    def _membership(self) -> Membership:
-        return Membership(self, ConversableAgent("team"))
+        await self._team_turn.load_state(state)
 
 
 ARGUMENTS = tuple(inspect.signature(ConversableAgent).parameters)[:-1]

@@ -1,17 +1,14 @@
 """`UserProxyAgent`: a person as a participant, in the form of AutoGen 0.2 or of 0.6."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import Any, Literal
 
-from ..events import BaseChatMessage, Emit
-from ..state import State
 from .conversable import ARGUMENTS, Config, ConversableAgent
 from .errors import refuse_unknown
-from .forms import blocking, invoke
+from .forms import invoke
 from .protocols import Message, Reply
-from .replying import human
 from .replying.toolbox import Function
 from .user_turn import UserInputFunc, UserTurn
 
@@ -64,29 +61,8 @@ class UserProxyAgent(ConversableAgent):
         )
         if description is None:
             self.description = "A person." if input_func else _DESCRIPTIONS[self.human_input_mode]
-        self._has_input_func = input_func is not None
-        self._person = UserTurn(name, input_func or partial(invoke, self, "get_human_input"))
+        person = UserTurn(name, input_func or partial(invoke, self, "get_human_input"))
+        self._input_reader = person.ask if input_func else None
         does_more = (self._code_runner and not is_unsaid) or self.client or function_map
-        self._turn = self._person if self.human_input_mode == "ALWAYS" and not does_more else None
-
-    async def a_get_human_input(self, prompt: str) -> str:
-        if self._has_input_func:
-            return await self._person.ask(prompt)
-        return await human.get_human_input(self, prompt)
-
-    get_human_input = blocking(a_get_human_input)
-
-    @property
-    def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
-        return (self._turn or super()).produced_message_types
-
-    async def respond(
-        self, messages: Sequence[BaseChatMessage], emit: Emit
-    ) -> BaseChatMessage | None:
-        return await (self._turn or super()).respond(messages, emit)
-
-    def state(self) -> State:
-        return (self._turn or super()).state()
-
-    async def load_state(self, state: Mapping[str, Any]) -> None:
-        await (self._turn or super()).load_state(state)
+        if self.human_input_mode == "ALWAYS" and not does_more:
+            self._team_turn = person

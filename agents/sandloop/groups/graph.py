@@ -19,8 +19,7 @@ def allowed_transitions(
     if graph is None:
         if not isinstance(allow_repeat, bool | list | tuple | None):
             raise ArgumentError("`allow_repeat_speaker` must be True, False or a list of agents.")
-        repeaters = agents if allow_repeat in (None, True) else allow_repeat or ()
-        assert not isinstance(repeaters, bool)
+        repeaters = agents if allow_repeat is None or allow_repeat is True else allow_repeat or ()
         _check_members("allow_repeat_speaker", repeaters, agents)
         return {a: [b for b in agents if b is not a or a in repeaters] for a in agents}
     if allow_repeat is not None:

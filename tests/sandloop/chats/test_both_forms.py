@@ -7,6 +7,7 @@ from sandloop import (
     AssistantAgent,
     BaseChatAgent,
     CodeExecutorAgent,
+    CreateResult,
     FunctionCall,
     GroupChat,
     GroupChatManager,
@@ -15,6 +16,7 @@ from sandloop import (
     ScriptedModel,
     SelectorGroupChat,
     TextMessage,
+    Usage,
     UserProxyAgent,
 )
 from tests.sandloop.chats.cast import Recorder, bot, contents, executor, parrot, proxy, py
@@ -96,3 +98,13 @@ def test_a_members_sandbox_lasts_for_the_run(native):
     team = RoundRobinGroupChat([coder, proxy("runner", code_execution_config=native)], max_turns=4)
     assert said(team)[-1].endswith("kept\n")
     assert said(team)[-1].startswith("exitcode: 1")
+
+
+def test_a_client_agent_sees_pictures_and_is_asked_again_for_code_that_was_cut_off():
+    cut = CreateResult(content="```python\nprint(", finish_reason="length", usage=Usage())
+    model, picture = ScriptedModel([cut, "A dot."]), {"url": "data:image/png;base64,iVBORw0KGgo="}
+    parts = [{"type": "text", "text": "What?"}, {"type": "image_url", "image_url": picture}]
+    assistant = AssistantAgent("bot", model)
+    result = proxy().initiate_chat(assistant, message={"content": parts}, max_turns=1)
+    assert result.summary == "A dot."
+    assert model.requests[0][-1]["content"][1]["image_url"]["url"] == picture["url"]

@@ -217,6 +217,7 @@ def test_a_listener_takes_the_place_of_the_console(capsys):
         (lambda: proxy().initiate_chat(bot(), message="x", problem="y"), "'problem'"),
         (lambda: proxy().initiate_chat(bot(), message="x", summary_method="last"), "'last_msg'"),
         (lambda: proxy().initiate_chat(bot(), message="x", summary_args={"promt": ""}), "'promt'"),
+        (lambda: proxy().initiate_chat(bot(), "Hello"), "as `message=`"),
         (lambda: proxy().initiate_chat("bot", message="x"), "Only an agent"),
         (lambda: proxy().initiate_chat(bot(), message=4), "not int"),
         (lambda: proxy().send({"role": "user"}, bot()), "neither `content` nor"),
@@ -266,3 +267,9 @@ def test_a_chat_too_long_for_the_model_keeps_the_task_and_the_newest_turns():
     sent = [it["content"] for it in server.requests[-1]["messages"]]
     assert len(result.chat_history) == 16
     assert (sent[0], sent[1][:5], sent[-2:]) == ("Rules.", "Task.", contents(result)[-3:-1])
+
+
+def test_a_chat_that_never_waits_can_be_cancelled():
+    a, b = (parrot(name, max_consecutive_auto_reply=10**9) for name in "ab")
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(a.a_initiate_chat(b, message="go", silent=True), 0.02))

@@ -175,3 +175,13 @@ def test_the_sandbox_lasts_for_the_chat_and_no_longer(native):
     first, second = (user.initiate_chat(assistant, message="go") for _ in range(2))
     assert contents(first)[4] == "exitcode: 0 (execution succeeded)\nCode output: \nkept\n"
     assert contents(second)[2].startswith("exitcode: 1 (execution failed)")
+
+
+def test_overrides_of_the_older_code_methods_are_heard():
+    user, heard = executor(), [{"content": f"{py('a()')}\n{py('rmtree()')}\n{py('b()')}"}]
+    stock = user.run_code
+    user.run_code = lambda code, **how: (1, "No.", None) if "rm" in code else stock(code, **how)
+    assert user.generate_reply(heard) == "exitcode: 1 (execution failed)\nCode output: \ndone\nNo."
+    user.execute_code_blocks = lambda blocks: (0, blocks[0][0])
+    assert user.generate_reply(heard).endswith("Code output: python")
+    assert user.code_executor.ran == ["a()"]

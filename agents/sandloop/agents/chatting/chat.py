@@ -1,5 +1,6 @@
 """A chat on the conversation engine. Two agents and a group differ in who speaks, and to whom."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ class Chat(Scene, ABC):
         with self.entered():
             async with lifetime():
                 opening = await self.open()
-                result = await conversation.run([opening] if opening else [], _never, _unheard)
+                result = await conversation.run([opening] if opening else [], _give_way, _unheard)
         reason = self.why_silent or result.stop_reason or ""
         return f"{reason} The last code that ran had failed." if self.has_failed else reason
 
@@ -96,8 +97,9 @@ class _Seat:
         return await self.chat.take_turn(self.agent)
 
 
-async def _never(messages: Sequence[BaseChatMessage]) -> None:
-    """The agents end a chat, or its rule does."""
+async def _give_way(messages: Sequence[BaseChatMessage]) -> None:
+    """The agents or the rule end a chat. One that never waits must still be open to Ctrl-C."""
+    await asyncio.sleep(0)
 
 
 def _unheard(event: Event) -> None:

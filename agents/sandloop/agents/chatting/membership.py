@@ -1,7 +1,7 @@
 """An agent of the 0.2 kind in a team, which is to it one more peer."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ...events import BaseChatMessage, Emit, MultiModalMessage, TextMessage
 from ...models import as_parts
@@ -25,7 +25,24 @@ class RelayedMessage(TextMessage, frozen=True):
     original: dict[str, Any]
 
 
+class Turn(Protocol):
+    """How an agent takes its turns in a team."""
+
+    @property
+    def produced_message_types(self) -> Sequence[type[BaseChatMessage]]: ...
+
+    async def respond(
+        self, messages: Sequence[BaseChatMessage], emit: Emit
+    ) -> BaseChatMessage | None: ...
+
+    def state(self) -> State: ...
+
+    async def load_state(self, state: Mapping[str, Any]) -> None: ...
+
+
 class Membership:
+    produced_message_types = (TextMessage, RelayedMessage)
+
     def __init__(self, agent: "ConversableAgent", team: "ConversableAgent") -> None:
         self._agent, self._team = agent, team
         self._run = Lifetime()
@@ -55,8 +72,8 @@ class Membership:
         return TextMessage.model_validate(said)
 
     def is_idle(self, messages: Sequence[BaseChatMessage]) -> bool:
-        heard = [self._as_heard(message) for message in messages]
-        return only_executes(self._agent) and not has_work(self._agent, heard)
+        agent = self._agent
+        return only_executes(agent) and not has_work(agent, [*map(self._as_heard, messages)])
 
     async def end_run(self) -> None:
         run, self._run = self._run, Lifetime()
@@ -66,7 +83,7 @@ class Membership:
         replies = self._agent._reply_gate.replies[self._team]
         return stamped(_STATE, messages=self._history, replies=replies)
 
-    def restore(self, state: Mapping[str, Any]) -> None:
+    async def load_state(self, state: Mapping[str, Any]) -> None:
         saved = Saved(state, _STATE)
         messages, replies = saved.get("messages", list[Message]), saved.get("replies", int)
         self._agent.chat_messages[self._team] = messages

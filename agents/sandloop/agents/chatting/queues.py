@@ -88,7 +88,7 @@ async def start_when_ready(
 
 async def _run(entry: Entry, earlier: Iterable[tuple[Any, ChatResult]]) -> ChatResult:
     summaries = [result.summary for key, result in earlier if key not in entry.get(_EXCLUDED, ())]
-    arguments = entry | {"carryover": [*as_items(entry.get("carryover")), *summaries]}
+    arguments: Entry = entry | {"carryover": [*as_items(entry.get("carryover")), *summaries]}
     sender = arguments.pop("sender")
     if not entry.get("silent"):
         emit(ChatStartedEvent(source=sender.name, recipient=entry["recipient"].name))

@@ -74,6 +74,8 @@ async def initiate_chat(
         context: `carryover`, `summary_prompt`, and whatever a message function reads.
     """
     recipient = as_chatter(recipient)
+    if isinstance(clear_history, str | dict):
+        raise ArgumentError("The second argument is `clear_history`. Pass the text as `message=`.")
     check_keywords(agent, message, context)
     for name in () if _reads_context(agent, message) else sorted(context.keys() & _STRAYS):
         emit(NoticeEvent(source=agent.name, content=f"`{name}` has no effect on initiate_chat."))

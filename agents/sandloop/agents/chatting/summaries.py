@@ -51,8 +51,8 @@ class Summary:
             return summary
         if method not in _NAMED_METHODS:
             raise ConfigurationError(unknown("summary_method", str(method), _NAMED_METHODS))
-        refuse_unknown("summary_args key", merged, ("summary_prompt", "summary_role", "cache"))
-        if not all(isinstance(merged.get(key, ""), str) for key in merged.keys() - {"cache"}):
+        refuse_unknown("summary_args key", merged, ("summary_prompt", "summary_role"))
+        if not all(isinstance(value, str) for value in merged.values()):
             raise ArgumentError("`summary_prompt` and `summary_role` must be text.")
         if method == "reflection_with_llm" and summary._author is None:
             raise RequirementError(

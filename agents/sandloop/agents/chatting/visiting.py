@@ -4,8 +4,8 @@ from typing import Any, cast
 
 from ...cancellation import CancellationToken
 from ...code_blocks import find_code
-from ...events import BaseChatMessage, Emit, TextMessage
-from ...models import text_of
+from ...events import BaseChatMessage, Emit, MultiModalMessage, TextMessage
+from ...models import Image, text_of
 from ..base import BaseChatAgent
 from ..code_executor import CodeExecutorAgent
 from ..errors import ArgumentError
@@ -23,7 +23,7 @@ class Visitor:
         self._heard = 0
         self._last_heard: Message | None = None
 
-    async def reply(self, messages: list[Message], emit: Emit) -> str | None:
+    async def reply(self, messages: list[Message], emit: Emit) -> BaseChatMessage | None:
         heard, self._heard = self._heard, len(messages)
         goes_on = 0 < heard < len(messages) and messages[heard - 1] is self._last_heard
         if heard and not goes_on:
@@ -35,7 +35,7 @@ class Visitor:
             chat.at_end(self, self._agent.on_run_end)
             reply = await self._agent.take_turn(self._typed(news), emit)
         self._last_heard = messages[-1] if messages else None
-        return reply.to_text() if reply else None
+        return reply
 
     def is_idle(self, messages: list[Message]) -> bool:
         return self._agent.is_idle(self._typed(messages))
@@ -45,13 +45,15 @@ class Visitor:
         return message.get("role") == "assistant" and message.get("name", name) == name
 
     def _typed(self, messages: list[Message]) -> list[BaseChatMessage]:
-        return [
-            TextMessage(
-                source=self._agent.name if self._is_own(it) else it.get("name", "user"),
-                content=in_words(it),
-            )
-            for it in messages
-        ]
+        name = self._agent.name
+        return [_typed(it, name if self._is_own(it) else it.get("name", "user")) for it in messages]
+
+
+def _typed(message: Message, source: str) -> BaseChatMessage:
+    parts = content if isinstance(content := message.get("content"), list) else []
+    if pictures := [Image.from_uri(it["image_url"]["url"]) for it in parts if "image_url" in it]:
+        return MultiModalMessage(source=source, content=[in_words(message), *pictures])
+    return TextMessage(source=source, content=in_words(message))
 
 
 def as_chatter(agent: Any) -> Agent:

@@ -16,6 +16,7 @@ from ..chatting.scene import Scene, scene_of
 from ..errors import ArgumentError
 from ..protocols import Agent, Message
 from .chain import Outcome, messages_for
+from .code_overrides import run_blocks
 
 if TYPE_CHECKING:
     from ...coding import CodeResult
@@ -100,11 +101,11 @@ async def generate_code_execution_reply(
     if not runner or not (blocks := runner.waiting(messages_for(agent, messages, sender))):
         return False, None
     scene = scene_of(agent)
-    result = await runner.run(blocks, agent.name, scene)
-    report = execution_report(result.exit_code, result.output)
-    scene.has_failed = result.exit_code != 0
+    exit_code, output = await run_blocks(agent, blocks)
+    report = execution_report(exit_code, output)
+    scene.has_failed = exit_code != 0
     scene.ran_cleanly = None if scene.has_failed else blocks
-    scene.why_last = scene.stalls.after_code(tuple(blocks), result.exit_code, result.output)
+    scene.why_last = scene.stalls.after_code(tuple(blocks), exit_code, output)
     if scene.stalls.same_failures > 1:
         report = f"{report.rstrip()}\n\n{_SAME_FAILURE.read_text('utf-8').strip()}"
     # Where a person is asked at the end, they should see the model's word on the real output.

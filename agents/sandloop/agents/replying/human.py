@@ -20,6 +20,8 @@ _INTERRUPTED = "USER INTERRUPTED"
 
 async def get_human_input(agent: "ConversableAgent", /, prompt: str) -> str:
     """Read a line from the terminal. Override this to ask somewhere else."""
+    if agent._input_reader:
+        return await agent._input_reader(prompt)
     return await call_back(input, inert(prompt))
 
 

@@ -9,9 +9,9 @@ from ... import models
 from ...events import ModelClientStreamingChunkEvent
 from ...models import ChatMessage, CreateResult, ModelClient, text_of
 from ..chatting.history import newest
-from ..chatting.scene import scene_of
+from ..chatting.scene import Scene, scene_of
 from ..errors import ArgumentError, RequirementError
-from ..protocols import Agent, Message
+from ..protocols import Agent, Message, Reply
 from ..window import Prompt, Window
 from .chain import Outcome, messages_for
 from .stop_word import ends_inside_code
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from ..conversable import ConversableAgent
 
 _ATTEMPTS = 3
+
+_Answer = tuple[Reply | None, str | None]
+"""A reply, and why the model stopped, if a model wrote it."""
 
 
 def connect(llm_config: object) -> tuple[dict[str, Any] | bool, Any]:
@@ -59,51 +62,57 @@ async def generate_oai_reply(
     config: Any = None,
 ) -> Outcome:
     """Ask the model. A reply that is empty or cut off inside its code is asked for again."""
-    messages, scene = messages_for(agent, messages, sender), scene_of(agent)
-    if agent._visitor:
-        return True, await agent._visitor.reply(messages, scene.emit)
-    if agent.client is None:
+    if not (agent.client or agent._visitor):
         return False, None
-    system = [{"role": "system", "content": agent.system_message}] if agent.system_message else []
-    prompt, options = [*system, *messages], dict[str, Any]()
+    messages, scene = messages_for(agent, messages, sender), scene_of(agent)
+    ask, shown = _as_visitor if agent._visitor else _with_own_prompt, messages
+    for _ in range(_ATTEMPTS):
+        reply, finish_reason = await ask(agent, shown, scene)
+        if not (fault := _fault_of(reply, finish_reason)):
+            return True, reply
+        name = "cut_off.txt" if finish_reason == "length" else "no_reply.txt"
+        reminder = Path(__file__).with_name(name).read_text("utf-8").strip()
+        shown = [*messages, {"role": "user", "content": reminder}]
+    scene.why_silent = f"The model of {agent.name} was asked {_ATTEMPTS} times, and {fault}."
+    return True, None
+
+
+async def _with_own_prompt(
+    agent: "ConversableAgent", messages: list[Message], scene: Scene
+) -> _Answer:
+    options: dict[str, Any] = {}
     if tools := offered(agent.llm_config):
         options["tools"] = tools
     if isinstance(agent.llm_config, dict) and agent.llm_config.get("stream"):
         options["on_text"] = lambda text: scene.emit(
             ModelClientStreamingChunkEvent(source=agent.name, content=text)
         )
-    reminder: list[Message] = []
-    for _ in range(_ATTEMPTS):
-        created = await ask_model(agent, prompt + reminder if reminder else prompt, **options)
-        scene.usage = scene.usage + created.usage if scene.usage else created.usage
-        if not (fault := _fault_of(created)):
-            return True, dict(created.as_message()) if created.tool_calls else created.content
-        name = "cut_off.txt" if created.finish_reason == "length" else "no_reply.txt"
-        reminder = [{"role": "user", "content": Path(__file__).with_name(name).read_text("utf-8")}]
-    scene.why_silent = f"The model of {agent.name} was asked {_ATTEMPTS} times, and {fault}."
-    return True, None
+    created = await ask_model(agent, agent._oai_system_message + messages, **options)
+    scene.usage = scene.usage + created.usage if scene.usage else created.usage
+    reply = dict(created.as_message()) if created.tool_calls else created.content
+    return reply, created.finish_reason
+
+
+async def _as_visitor(agent: "ConversableAgent", messages: list[Message], scene: Scene) -> _Answer:
+    assert agent._visitor
+    said = await agent._visitor.reply(messages, scene.emit)
+    return said.to_text() if said else None, getattr(said, "finish_reason", None)
 
 
 async def ask_model(
     agent: "ConversableAgent", prompt: list[Message], **options: Any
 ) -> CreateResult:
+    """With the system message, the task, and as many of the newest turns as the model takes."""
     client = model_of(agent)
     assert client
     # It has a history for each peer, so its prompts do not simply grow.
     agent._model_window = agent._model_window or Window(client.context_window, grow=False)
-    return await ask_within(agent._model_window, client, prompt, **options)
-
-
-async def ask_within(
-    window: Window, client: ModelClient, prompt: list[Message], **options: Any
-) -> CreateResult:
-    """Ask with the system message, the task, and as many of the newest turns as the model takes."""
 
     async def prompt_within(room: int) -> Prompt:
         fitted = prompt if (size := _size(prompt)) <= room else _fitted(prompt, room)
         return Prompt(cast(list[ChatMessage], fitted), size if fitted is prompt else _size(fitted))
 
-    return await window.ask(prompt_within, partial(client.create, **options))
+    return await agent._model_window.ask(prompt_within, partial(client.create, **options))
 
 
 def _fitted(prompt: list[Message], room: int) -> list[Message]:
@@ -121,14 +130,14 @@ def _size(messages: list[Message]) -> int:
     return sum(map(len, map(text_of, messages))) + sum(calls)
 
 
-def _fault_of(created: CreateResult) -> str | None:
-    if created.finish_reason == "content_filter":
+def _fault_of(reply: Reply | None, finish_reason: str | None) -> str | None:
+    if finish_reason == "content_filter":
         return "the provider's content filter stopped its reply"
-    if created.tool_calls:
+    if finish_reason is None or not isinstance(reply, str):
         return None
-    if created.finish_reason == "length" and ends_inside_code(created.content):
+    if finish_reason == "length" and ends_inside_code(reply):
         return "its reply was cut off inside its code. Raise max_tokens"
-    return None if created.content.strip() else "its reply was empty"
+    return None if reply.strip() else "its reply was empty"
 
 
 def _copied(value: Any) -> Any:
