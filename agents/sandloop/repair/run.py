@@ -53,7 +53,8 @@ class FixRun(Run):
 
     async def participants(self, question: QuestionEvent, client: ModelClient) -> list[Participant]:
         system = prompt("system")
-        coder = AssistantAgent("coder", client, system_message=system, model_context=TaskContext())
+        context = TaskContext(hides_scripts=False)  # An edit stays made, so it must stay in view.
+        coder = AssistantAgent("coder", client, system_message=system, model_context=context)
         return [coder, self._editor]
 
     async def brief(self, question: QuestionEvent) -> str:

@@ -11,7 +11,7 @@ from ..events import BaseChatMessage, CodeExecutionEvent, Emit, ExecutionReport,
 from . import provenance
 from .briefing import prompt
 from .checks import Checks
-from .doubts import flaws_in, omissions
+from .doubts import flaws_in, omissions, unused_selections
 from .expectations import Expectations
 from .no_effect import lost_a_change
 from .options import TaskOptions
@@ -39,7 +39,9 @@ class CheckingExecutor(CodeExecutorAgent):
         )
         self._history, self._inputs, self._checks = history, inputs, checks
         self._permissions = Permissions(box, input_func if options.get("widen", True) else None)
-        self.pick_up(history.since_last(TextMessage).all(CodeExecutionEvent))
+        self.pick_up(
+            history.since_last(QuestionEvent).since_last(TextMessage).all(CodeExecutionEvent)
+        )
 
     async def report_on(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
         report = await super().report_on(messages, emit)
@@ -76,7 +78,7 @@ class CheckingExecutor(CodeExecutorAgent):
         has_check = bool(self._history.question.check)  # The user's own overrules any guess.
         problem = None if has_check else self._hidden_failure(results)
         problem = problem or await self._expectations().unmet(emit)
-        if problem := problem or (None if has_check else self._new_doubt()):
+        if problem := problem or (None if has_check else self._new_doubt(results)):
             return problem, problem
         if self._checks and (failure := await self._checks.run(emit)):
             return failure.problem, failure.report
@@ -94,11 +96,11 @@ class CheckingExecutor(CodeExecutorAgent):
             return provenance.MADE_UP
         return None
 
-    def _new_doubt(self) -> str | None:
+    def _new_doubt(self, results: list[ExecutionResult]) -> str | None:
         told = {it.problem for it in self._history.since_last(QuestionEvent).all(ExecutionReport)}
-        return next((doubt for doubt in self._doubts() if doubt not in told), None)
+        return next((doubt for doubt in self._doubts(results) if doubt not in told), None)
 
-    def _doubts(self) -> Iterator[str]:
+    def _doubts(self, results: list[ExecutionResult]) -> Iterator[str]:
         question, executions = self._history.question, self._history.all(CodeExecutionEvent)
         if self._inputs and provenance.ignores_inputs(self._inputs, executions):
             yield provenance.MADE_UP
@@ -106,6 +108,9 @@ class CheckingExecutor(CodeExecutorAgent):
         for name, path in self._expectations().files().items():
             yield from flaws_in(name, path, question.text, ran[-1])
         if question.expect:  # Without that, a script may be just one step of several.
+            yield from unused_selections(
+                "\n".join(it.block.code for it in executions[-len(results) :])
+            )
             said = (it.content for it in self._history.all(TextMessage) if it.source == "user")
             yield from omissions(question.text, "\n".join(said), self._inputs, "\n".join(ran))
 

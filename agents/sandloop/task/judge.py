@@ -81,20 +81,10 @@ class Judge:
             self._problems[report.problem] += 1
             if self._problems[report.problem] >= _STUCK_AFTER:
                 return self._failed(f"The model is stuck on: {report.problem}")
-        if limit := self._limit_reached():
+        if limit := self._limits.reached(self._turns, self._usage):
             return self._failed(
                 f"Reached the limit of {limit}.", problem and f"Last problem: {problem}"
             )
-        return None
-
-    def _limit_reached(self) -> str | None:
-        limits, usage = self._limits, self._usage
-        if self._turns >= limits.turns:
-            return f"{limits.turns} turn{'s' * (limits.turns > 1)} (--max-turns)"
-        if limits.tokens and usage.tokens >= limits.tokens:
-            return f"{limits.tokens:,.0f} tokens (--max-tokens)"
-        if limits.cost and usage.cost and usage.cost >= limits.cost:
-            return f"${limits.cost:g} (--max-cost)"
         return None
 
     def _failed(self, *reasons: str | None) -> RunEndedEvent:

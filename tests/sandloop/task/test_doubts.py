@@ -1,6 +1,6 @@
 import pytest
 
-from sandloop.task.doubts import flaws_in, omissions
+from sandloop.task.doubts import flaws_in, omissions, unused_selections
 from sandloop.task.no_effect import lost_a_change
 
 BRIEFING = "- 'kind': text, one of 'Tea', 'Cake'\n- 'price': number, such as 1.5"
@@ -60,6 +60,8 @@ def test_a_sound_file_is_not(tmp_path, case):
         ("Total the teas.", "# Tea\ndf.price.sum()", "df[df.kind != 'Cake'].price.sum()"),
         ("Keep prices over $1,500.", "df[df.price > 15]", "df[df.price >= 1_501]"),
         ("Find the median price.", "df.price.mean()", "df.price.quantile(0.5)"),
+        ("Which kind costs the most?", "df.price.max()", "df.kind[df.price.idxmax()]"),
+        ("How many different prices?", "len(df)", "len(set(df.price))"),
         ("Draw a pie chart.", "df.plot.bar()", "df.plot.pie()"),
         ("Add tax.csv to menu.csv.", "df", "df.merge(pd.read_csv('tax.csv'))"),
     ],
@@ -75,6 +77,12 @@ def test_what_the_task_names_must_be_in_the_code(task, wrong, right):
 )
 def test_a_word_that_is_no_condition_is_let_be(task):
     assert not list(omissions(task, BRIEFING, ["menu.csv"], READ))
+
+
+def test_rows_that_are_selected_must_be_used():
+    selection = "tea = df[(df['kind'] == 'Tea')]\n"
+    assert list(unused_selections(f"{selection}print(df.price.sum())"))
+    assert not list(unused_selections(f"{selection}print(tea.price.sum())"))
 
 
 def test_a_line_with_no_effect_is_harmless_beside_one_that_has_it():

@@ -98,12 +98,19 @@ def test_a_reply_that_was_cut_off_is_neither_run_nor_an_answer(run):
 
 
 def test_a_repeated_error_brings_a_fresh_start_and_then_a_stop(run):
-    result, prompts = run(py("1/0"))
+    result, prompts = run(py("pass\n" * 20 + "1/0"))
     assert [len(prompt) for prompt in prompts] == [2, 4, 2, 2, 2]
     assert "ZeroDivisionError" in prompts[2][-1]["content"]
     assert "Do the task." in prompts[2][-1]["content"]
     assert (result.status, len(result.messages)) == ("failed", 11)
     assert "stuck" in result.reason
+
+
+def test_a_short_script_that_failed_is_not_shown_again_but_its_error_is(run):
+    _, prompts = run(py("draft = 1\n1/0"), py("print(1)"), "One.")
+    (retry,) = [message["content"] for message in prompts[1][1:]]
+    assert all(part in retry for part in ("Do the task.", "1/0", "ZeroDivisionError"))
+    assert "draft" not in retry
 
 
 def test_the_model_sees_the_inputs_but_not_credentials(run, tmp_path):

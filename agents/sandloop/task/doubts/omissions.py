@@ -11,13 +11,27 @@ _THRESHOLD = re.compile(
     r"\b(?:than|least|most|over|under|above|below|exceeds?|status|code) [$£€]?"
     r"(\d{1,3}(?:,\d{3})+|\d+)(?![\w%]|[.,:/-]\d| ?(?:%|per ?cent|thousand|million|billion))"
 )
+_SELECTION = re.compile(r"^(\w+) = (\w+)(?:\.loc)?\[[(~]*\2[\[.]", re.MULTILINE)
 _METHODS = {
-    r"the (average|mean)": r"mean|average|avg|describe|agg|pivot|/|rolling|sns\.",
-    r"the (median)": r"median|quantile|percentile|describe|sort|box",
-    r"(pie) chart": r"pie|wedge",
-    r"(histogram)": r"hist|bin|displot|cut",
-    r"(scatter) ?(?:plot|chart)": r"scatter|['\"][.ox]['\"]|marker|(?:reg|rel|lm|joint)plot",
+    "the average": (r"the (?:average|mean)", r"mean|average|avg|describe|agg|pivot|/|sns\."),
+    "the median": (r"the median", r"median|quantile|percentile|describe|sort|box"),
+    "distinct values (nunique)": (
+        r"how many (?:different|distinct|unique)",
+        r"unique|duplicat|distinct|set\(|group|count(?:s|er)|\{",
+    ),
+    "which one it is (idxmax or idxmin)": (
+        r"(?:which|who) [^?]*\b(?:the most|the fewest|the (?:high|low|larg|small|bigg)est)",
+        r"idxm|argm|sort|largest|smallest|mode|common|counts|key=|rank|order by|==|>|<",
+    ),
+    "a pie chart": (r"pie chart", r"pie|wedge"),
+    "a bar chart": (r"bar chart", r"bar|hist|countplot|catplot"),
+    "a histogram": (r"histogram", r"hist|bin|displot|cut"),
+    "a scatter plot": (
+        r"scatter ?plot",
+        r"scatter|['\"][.ox]['\"]|marker|(?:reg|rel|lm|joint)plot",
+    ),
 }
+"""What a task may ask for: its words for that, and any sign of it in code."""
 
 
 def omissions(task: str, briefing: str, inputs: Sequence[str], code: str) -> Iterator[str]:
@@ -38,6 +52,13 @@ def omissions(task: str, briefing: str, inputs: Sequence[str], code: str) -> Ite
         value = int(number.replace(",", ""))
         if not re.search(rf"{value - 1}|{value}|{value + 1}|\de\d|\d ?\*", digits):
             yield f"The task has a condition with {number}, which the script left out."
-    for wording, methods in _METHODS.items():
-        if (asked := re.search(rf"\b{wording}\b", task, re.I)) and not re.search(methods, code):
-            yield f"The task asks for the {asked[1].lower()}, which the script left out."
+    for asked, (wording, signs) in _METHODS.items():
+        if re.search(rf"\b{wording}\b", task, re.IGNORECASE) and not re.search(signs, code):
+            yield f"The task asks for {asked}, which the script left out."
+
+
+def unused_selections(code: str) -> Iterator[str]:
+    """Rows that are picked out, after which the script goes on with all of them."""
+    for found in _SELECTION.finditer(code):
+        if found[1] != found[2] and len(re.findall(rf"\b{found[1]}\b", code)) == 1:
+            yield f"The script selected rows of `{found[2]}`, and then used all of them."
