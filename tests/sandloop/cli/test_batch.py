@@ -34,7 +34,7 @@ def test_a_batch_that_is_stopped_reports_and_carries_on(sandloop, tmp_path):
     results = tmp_path / "jobs.results.jsonl"
     command = [sys.executable, "-m", "sandloop", "batch", "jobs.jsonl", "--junit", "junit.xml"]
     screen, terminal = pty.openpty()
-    env = os.environ | {"CI": "", "TERM": "xterm"}
+    env = os.environ | {"CI": "", "GITHUB_ACTIONS": "", "GITLAB_CI": "", "TERM": "xterm"}
     with subprocess.Popen(command, cwd=tmp_path, stderr=terminal, env=env) as process:
         os.close(terminal)
         shown = b""
