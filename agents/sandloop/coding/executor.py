@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from sandloop_executor.blocking import Sandbox
-from sandloop_executor.bridge import block_on, on_background_loop
+from sandloop_executor.bridge import background_loop, block_on, on_background_loop
 from sandloop_executor.errors import ConfigurationError, SandboxError
 from sandloop_executor.options import SandboxOptions, Settings
 from sandloop_executor.progress import log_progress
@@ -30,6 +31,17 @@ def _log(event: Event) -> None:
         logging.getLogger("sandloop").warning("%s", event.content)
     elif isinstance(event, ProgressEvent):
         log_progress(event.progress)
+
+
+def _here(emit: Emit) -> Emit:
+    """`emit` for use on the bridge's loop. A listener's queue may be touched only from its own."""
+    loop = asyncio.get_running_loop()
+
+    def relay(event: Event) -> None:
+        with suppress(RuntimeError):  # The loop has closed, so nobody is listening.
+            loop.call_soon_threadsafe(emit, event)
+
+    return emit if loop is background_loop() else relay
 
 
 class SandboxExecutor:
@@ -80,7 +92,8 @@ class SandboxExecutor:
     async def a_execute_code_blocks(
         self, code_blocks: Iterable[CodeBlock], source: str = "executor", emit: Emit = _log
     ) -> CodeResult:
-        return await on_background_loop(self._execute(list(code_blocks), source, emit))
+        """`emit` is called on the caller's loop."""
+        return await on_background_loop(self._execute(list(code_blocks), source, _here(emit)))
 
     def restart(self) -> None:
         """Forget variables and installed packages. Files stay."""

@@ -26,7 +26,8 @@ def locally(options: SandboxOptions) -> Places:
     backend = options.get("backend") or os.environ.get("SANDLOOP_BACKEND")
     if backend == "host":
         return Places([options])
-    opened: SandboxOptions = {"allow": ["public"], "install": True, **options}
+    # Behind a proxy with no DNS, only hosts that are named can be reached.
+    opened: SandboxOptions = {"allow": ["public", "yahoo-finance"], "install": True, **options}
     notice = None if "allow" in options else _OPEN
     if backend or options.get("image") or options.get("runtime"):
         return Places([opened], notice)

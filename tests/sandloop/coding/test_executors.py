@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import socket
+import threading
 import time
 from pathlib import Path
 
@@ -213,3 +214,19 @@ def test_a_kernel_keeps_variables_and_lists_its_files():
     assert failed.exit_code == 1 and failed.output.startswith("ERROR: ") and "42" in failed.output
     with pytest.raises(SandboxError, match="closed"):
         box.run("")
+
+
+def test_events_arrive_on_the_callers_loop_before_the_result():
+    async def main(executor):
+        heard = []
+
+        def emit(event):
+            heard.append((event.type, threading.current_thread()))
+
+        await run_blocks(executor, [python("print(1)")], source="proxy", emit=emit)
+        return list(heard)
+
+    with LocalCommandLineCodeExecutor() as executor:
+        kinds, threads = zip(*asyncio.run(main(executor)), strict=True)
+    assert kinds[-1] == "CodeExecutionEvent"
+    assert set(threads) == {threading.current_thread()}
