@@ -32,6 +32,8 @@ async def run_call(
         if isinstance(tool, FunctionTool):
             value = await tool.run_json(arguments, cancellation_token)
             return result(tool.return_value_as_string(value))
+        for name in arguments.keys() & (tool.keywords if isinstance(tool, partial) else ()):
+            raise BadArguments(f"There is no parameter {name!r}.")
         value = await cancellable(call_back(partial(tool, **arguments)), cancellation_token)
         return result(str(value))
     except BadArguments as problem:

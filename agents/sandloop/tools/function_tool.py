@@ -59,11 +59,11 @@ class FunctionTool:
 
     def return_value_as_string(self, value: Any) -> str:
         """Text stays as it is. Anything else is JSON where it has such a form."""
-        if isinstance(value, BaseModel):
-            return value.model_dump_json(fallback=str)
         try:
+            if isinstance(value, BaseModel):
+                return value.model_dump_json(fallback=str)
             plain = to_jsonable_python(value, fallback=_plain)
-        except ValueError:
+        except Exception:  # The tool has run. Told of an error, the model would run it again.
             return str(value)
         return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 

@@ -19,6 +19,7 @@ from ..cancellation import CancellationToken
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
+    from pydantic.fields import FieldInfo
 
 _EMPTY = inspect.Parameter.empty
 _MOST_PROBLEMS = 5
@@ -40,6 +41,11 @@ class _Parameter:
     description: str | None = None
     fault: str | None = None
     """Why a model cannot be told of it. Its value is then passed on unchecked."""
+    field: "FieldInfo | None" = None
+
+    def new_default(self) -> Any:
+        """A field's factory is called for each call, so that two never share what it makes."""
+        return self.field.get_default(call_default_factory=True) if self.field else self.default
 
 
 class Signature:
@@ -111,7 +117,7 @@ def _parameter(declared: inspect.Parameter, func: Callable[..., Any]) -> _Parame
     field = default if isinstance(default, FieldInfo) else None
     if field:
         default = _EMPTY if field.is_required() else field.get_default(call_default_factory=True)
-    unchecked = partial(_Parameter, TypeAdapter(Any), default)
+    unchecked = partial(_Parameter, TypeAdapter(Any), default, field=field)
     if declared.annotation is _EMPTY:
         fault = "has no type. Annotate it, as in `city: str`"
         return unchecked(fault=fault if default is _EMPTY else None)
@@ -127,7 +133,8 @@ def _parameter(declared: inspect.Parameter, func: Callable[..., Any]) -> _Parame
     except (TypeError, pydantic.PydanticUserError):
         return unchecked(fault="has a type with no JSON form. Use a plain type or a pydantic model")
     texts = (it.description if isinstance(it, FieldInfo) else it for it in notes)
-    return _Parameter(adapter, default, next((it for it in texts if isinstance(it, str)), None))
+    description = next((it for it in texts if isinstance(it, str)), None)
+    return _Parameter(adapter, default, description, field=field)
 
 
 def _resolved(annotation: Any, func: Callable[..., Any]) -> Any:
@@ -155,7 +162,7 @@ def _value(name: str, parameter: _Parameter, arguments: Mapping[str, Any]) -> An
     has_default = parameter.default is not _EMPTY
     if name not in arguments:
         if has_default:
-            return parameter.default
+            return parameter.new_default()
         raise BadArguments(f"`{name}` is missing.")
     value = arguments[name]
     try:
@@ -164,7 +171,7 @@ def _value(name: str, parameter: _Parameter, arguments: Mapping[str, Any]) -> An
         first = error.errors()[0]
     # Models send null for what they mean to leave out, and quote or unquote values at will.
     if value is None and has_default:
-        return parameter.default
+        return parameter.new_default()
     with suppress(pydantic.ValidationError):
         if isinstance(value, str):
             return parameter.adapter.validate_json(value)

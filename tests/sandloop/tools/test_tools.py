@@ -6,6 +6,7 @@ from functools import partial
 from typing import Annotated, Literal, Optional
 
 import numpy
+import pandas
 import pytest
 from pydantic import BaseModel, Field
 
@@ -172,3 +173,26 @@ def test_a_sandbox_is_a_tool(require):
         assert block_on(run_call({tool.name: tool}, call)).content == "42"
     assert "There is no network." in tool.description
     assert tool.schema["function"]["parameters"]["required"] == ["code"]
+
+
+@pytest.mark.parametrize("value", [{"when": pandas.NaT}, {frozenset("a"): 1}])
+def test_a_tool_that_ran_is_no_error_whatever_it_returns(value):
+    tools = {"f": FunctionTool(lambda: value, name="f")}
+    result = asyncio.run(run_call(tools, FunctionCall.of("f")))
+    assert (result.content, result.is_error) == (str(value), False)
+
+
+def test_what_a_partial_fixes_is_safe_in_a_bare_function_map_too():
+    tools = {"read": partial(lambda name, root: f"{root}/{name}", root="data")}
+    calls = [FunctionCall.of("read", name="a", **more) for more in ({}, {"root": "/"})]
+    plain, widened = (asyncio.run(run_call(tools, call)) for call in calls)
+    assert plain.content == "data/a" and widened.is_error
+
+
+def test_calls_do_not_share_what_a_default_factory_makes():
+    def note(seen: list[int] = Field(default_factory=list)):  # noqa: B008
+        seen.append(1)
+        return seen
+
+    tool = FunctionTool(note)
+    assert [asyncio.run(tool.run_json({})) for _ in range(2)] == [[1], [1]]
