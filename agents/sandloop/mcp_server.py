@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import binascii
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -77,8 +76,7 @@ def server_for(box: AsyncSandbox, description: str) -> MCPServer[None]:
     ) -> str:
         """Write a file in the sandbox's work directory, replacing one of that name."""
         with _told_to_the_model():
-            is_text = encoding == "text"
-            data = content.encode() if is_text else base64.b64decode(content, validate=True)
+            data = content.encode() if encoding == "text" else _decoded(content)
             _check_size(path, len(data))
             await box.put(_open_to_the_model(box.work_dir, path), data)
         return f"Wrote {path} ({len(data):,} bytes)."
@@ -99,10 +97,15 @@ def server_for(box: AsyncSandbox, description: str) -> MCPServer[None]:
 def _told_to_the_model() -> Iterator[None]:
     try:
         yield
-    except binascii.Error as error:
-        raise ToolError(f"The content is not base64: {error}.") from None
     except (SandloopError, OSError) as error:
         raise ToolError(str(error)) from None
+
+
+def _decoded(content: str) -> bytes:
+    try:
+        return base64.b64decode("".join(content.split()), validate=True)  # Encoders wrap lines.
+    except ValueError as error:
+        raise ToolError(f"The content is not base64: {error}.") from None
 
 
 def _open_to_the_model(folder: Path, path: str) -> str:

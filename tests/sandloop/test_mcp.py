@@ -59,7 +59,10 @@ def call(require, tmp_path):
 def test_files_go_in_and_out_as_they_are(call):
     data = base64.b64encode(bytes(range(256))).decode()
     _, _, binary, text = call(
-        ("put_file", {"path": "in/a.bin", "content": data, "encoding": "base64"}),
+        (
+            "put_file",
+            {"path": "in/a.bin", "content": f"{data[:76]}\n{data[76:]}", "encoding": "base64"},
+        ),
         ("run_code", {"code": "cp in/a.bin b.bin; echo é > c.txt", "language": "sh"}),
         ("get_file", {"path": "b.bin"}),
         ("get_file", {"path": "c.txt"}),
