@@ -17,8 +17,8 @@ from sandloop_executor.bridge import call_back
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.home import sandloop_home
 
-from .protocol import CreateResult, StopReply
-from .reply import OnText
+from .protocol import CreateResult
+from .reply import OnText, told
 
 
 class Store(Protocol):
@@ -125,13 +125,11 @@ async def remembered(
     on_text: OnText | None,
 ) -> CreateResult:
     """The kept reply to `request`, or else a new one, which is kept if it is whole."""
-    key = _digest(json.dumps(request, sort_keys=True, default=_describe))
+    plain = json.loads(json.dumps(request, default=_describe))  # Only keys of one type sort.
+    key = _digest(json.dumps(plain, sort_keys=True))
     with suppress(ValidationError):
         kept = CreateResult.model_validate(await call_back(cache.get, key))
-        with suppress(StopReply):
-            if on_text and kept.content:
-                on_text(kept.content)
-        return kept.model_copy(update={"cached": True})
+        return told(kept.model_copy(update={"cached": True}), on_text)
     heard_out = True
 
     def listen(listener: OnText, text: str) -> None:

@@ -24,6 +24,7 @@ def read(event: Mapping[str, Any]) -> Delta:
         finish_reason=choice.get("finish_reason") or ("stop" if "message" in choice else None),
         usage=_usage(event["usage"]) if event.get("usage") else None,
         model=event.get("model"),
+        signature=next(filter(None, (it.get("extra_content") for it in calls)), None),
     )
 
 

@@ -39,7 +39,7 @@ class HostedModel:
     endpoint: Endpoint
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)
     fallbacks: "tuple[ModelChoice, ...]" = ()
-    """Asked in order when this one fails."""
+    """Other places to ask for the same model, in order."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +78,9 @@ def choose_model(
     else:
         raise NoModelError(_NO_MODEL)
     fallbacks = []
-    for entry in [] if base_url else entries[1:]:
-        with suppress(ConfigurationError):  # A shared list has models that one has no key for.
+    # A run is recorded, priced and sized for one model, and its files are shown to no other.
+    for entry in [] if base_url else [it for it in entries[1:] if it.model == entries[0].model]:
+        with suppress(ConfigurationError):  # A shared list has entries that one has no key for.
             fallbacks.append(choice_of(entry))
     return replace(choice_of(entries[0], base_url), fallbacks=tuple(fallbacks))
 
@@ -144,9 +145,7 @@ def _compatible(entry: Entry, base_url: str | None) -> HostedModel:
         )
     usual, variable = PROVIDERS.get(entry.api_type) or (default_url(), "OPENAI_API_KEY")
     url = base_url or _reveal(entry.base_url) or usual
-    if (
-        entry.api_type == "ollama"
-    ):  # Its own API is at the root, and so is the URL that people give.
+    if entry.api_type == "ollama":  # People give the URL of its own API, at the root.
         url = f"{url.rstrip('/').removesuffix('/v1')}/v1"
     # A list is often someone else's file, so a URL that only the list names gets only its key.
     trusted = base_url or url.rstrip("/") == usual.rstrip("/")

@@ -17,11 +17,12 @@ from .dialect import Dialect, Refused
 from .endpoint import Endpoint, default_url
 from .messages import AnyMessage
 from .metering import Metered
-from .parameters import PARAMETERS, not_known
+from .parameters import PARAMETERS, meant_by, not_known
 from .prices import checked_price, priced
 from .protocol import CreateResult, JsonOutput, StopReply, ToolSchema
 from .question import Question, Tool, function_of
 from .reply import OnText, Reply
+from .signatures import Signatures
 
 
 class ClientOptions(TypedDict, total=False):
@@ -51,7 +52,7 @@ class OpenAIChatCompletionClient(Metered):
     first refusal, and made up for.
 
     Raises:
-        ConfigurationError: An option is unknown, the URL or the key is malformed, or OpenAI was
+        ConfigurationError: An option is misspelt, the URL or the key is malformed, or OpenAI was
             given no key.
     """
 
@@ -61,18 +62,22 @@ class OpenAIChatCompletionClient(Metered):
         self._options = options = {
             name: value for name, value in options.items() if value is not None
         }
-        for name in options.keys() - ClientOptions.__annotations__.keys() - PARAMETERS:
-            raise ConfigurationError(not_known(name, "option", ClientOptions.__annotations__) + ".")
+        own = ClientOptions.__annotations__
+        for name in options.keys() - own.keys() - PARAMETERS:
+            # A server that is named may have parameters of its own.
+            if "base_url" not in options or meant_by(name, own, closeness=0.8):
+                raise ConfigurationError(not_known(name, "option", own) + ".")
         is_azure = "api_version" in options
         self.endpoint = _endpoint(options, is_azure)
         self.context_window: int | None = options.get("context_window")
         self.model_info: dict[str, Any] = _ABLE | dict(options.get("model_info", {}))
         self._price = checked_price(options.get("price"))
-        self._parameters = {name: it for name, it in options.items() if name in PARAMETERS}
+        self._parameters = {name: it for name, it in options.items() if name not in own}
         self._parameters |= options.get("extra_body", {})
         self._dialect = _dialect(self.model_info, is_azure or self.endpoint.is_openai)._replace(
             responses_api=options.get("responses_api", False)
         )
+        self._signatures = Signatures()
         self._connections = Connections(
             endpoint=self.endpoint,
             api_version=options.get("api_version"),
@@ -149,6 +154,7 @@ class OpenAIChatCompletionClient(Metered):
     async def _answer(self, question: Question, on_text: OnText | None) -> CreateResult:
         """Ask, and ask again in other words for as long as the server's refusals suggest any."""
         dialect = known = self._dialect
+        is_lasting = True
         while True:
             ask = partial(self._ask, dialect)
             try:
@@ -159,9 +165,9 @@ class OpenAIChatCompletionClient(Metered):
             except Refused as refusal:
                 if (better := dialect.after(refusal, question)) is None:
                     raise refusal.error from None
-                dialect = better
+                dialect, is_lasting = better, is_lasting and not refusal.is_of_one_schema
             else:
-                if dialect is not known:
+                if is_lasting and dialect is not known:
                     self._dialect = dialect
                 return result
 
@@ -170,11 +176,15 @@ class OpenAIChatCompletionClient(Metered):
     ) -> CreateResult:
         connection = await self._connections.get()
         body = dialect.body(self.model, question)
+        body["messages"] = self._signatures.put_on(body["messages"], dialect.signed_calls)
         reply = Reply(body["messages"], on_text)
         with suppress(StopReply):
             await connection.send(body, reply, as_response=dialect.responses_api)
             reply.flush()
-        return reply.result(reply.finish_reason or "stop")
+        result = reply.result(reply.finish_reason or "stop")
+        if reply.signature and result.tool_calls:
+            self._signatures.keep(result.tool_calls[0].id, reply.signature)
+        return result
 
 
 _ABLE = {"family": "unknown"} | dict.fromkeys(

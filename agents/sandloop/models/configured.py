@@ -8,7 +8,7 @@ from sandloop_executor.bridge import call_back
 from sandloop_executor.errors import ConfigurationError
 
 from .cache import Cache, checked, chosen_cache, remembered
-from .choice import HostedModel, LocalModel, choice_of
+from .choice import HostedModel, choice_of
 from .client import OpenAIChatCompletionClient
 from .completion import as_completion
 from .custom import CustomClient
@@ -16,15 +16,13 @@ from .entry import Entry, with_usual_names
 from .fallback import Fallback
 from .history import for_the_wire
 from .metering import Metered
-from .opening import client_for, lasting_client_for
+from .opening import LastingLocalClient, client_for
 from .protocol import ChatMessage, CreateResult
-from .reply import OnText
+from .reply import OnText, told
 
 _SENT_BY_THE_CALLER = ("tools", "functions")
-_NOT_IN_A_CACHE_KEY = (
-    *("api_key", "base_url", "default_headers", "azure_ad_token_provider"),
-    *("timeout", "max_retries", "stream", "tags"),
-)
+_NOT_IN_A_CACHE_KEY = {"api_key", "azure_ad_token_provider", "timeout", "max_retries"}
+_NOT_IN_A_CACHE_KEY |= {"stream", "tags"}
 
 
 class ConfiguredClient(Metered):
@@ -64,16 +62,19 @@ class ConfiguredClient(Metered):
         for client in self._custom():
             client.registered()  # A mistake in the program, which no other model should cover up.
 
-        async def ask(place: int) -> CreateResult | None:
+        async def ask(place: int, on_text: OnText | None) -> CreateResult | None:
             member = self._members[place]
-            result = self._count(await member.create(messages, on_text, options))
-            return result if member is self._members[-1] or await member.accepts(result) else None
+            if member.filter is None or member is self._members[-1]:
+                return self._count(await member.create(messages, on_text, options))
+            result = self._count(await member.create(messages, None, options))
+            judge = partial(member.filter, context=None, response=as_completion(result))
+            return told(result, on_text) if await call_back(judge) else None
 
-        return await self._fallback.first_answer(ask)
+        return await self._fallback.first_answer(ask, on_text)
 
     async def close(self) -> None:
         for member in self._members:
-            if isinstance(member.client, OpenAIChatCompletionClient):
+            if not isinstance(member.client, CustomClient):
                 await member.client.close()
 
     def _custom(self) -> list[CustomClient]:
@@ -91,20 +92,20 @@ class _Member:
             )
         by_seed = None if seed is None else Cache.disk(seed)
         self._cache = by_seed if cache is None else checked(cache)
-        self._filter = keys.pop("filter_func", None)
+        self.filter = keys.pop("filter_func", None)
         self._says_stream = keys.get("stream") is not None
         self._identity = {name: it for name, it in keys.items() if name not in _NOT_IN_A_CACHE_KEY}
         self.context_window: int | None = keys.get("context_window")
-        self.client: OpenAIChatCompletionClient | CustomClient | LocalModel
+        self.client: OpenAIChatCompletionClient | CustomClient | LastingLocalClient
         if keys.get("model_client_cls"):
             self.client = CustomClient(keys)
         elif isinstance(choice := choice_of(Entry.of(keys, where)), HostedModel):
             self.client = client_for(choice)
-            self._identity["server"] = str(choice.endpoint)  # Two may know one name for two models.
+            self._identity["server"] = choice.endpoint.url  # It may have come from a variable.
         else:
             from .local.ollama import CONTEXT_TOKENS
 
-            self.client = choice
+            self.client = LastingLocalClient(choice)
             self.context_window = self.context_window or CONTEXT_TOKENS
         self.model = self.client.model
 
@@ -112,8 +113,6 @@ class _Member:
         self, messages: Sequence[ChatMessage], on_text: OnText | None, options: Mapping[str, Any]
     ) -> CreateResult:
         async def create(on_text: OnText | None) -> CreateResult:
-            if isinstance(self.client, LocalModel):
-                self.client = await lasting_client_for(self.client)
             # As in AutoGen, a reply comes whole unless somebody is listening.
             whole = {} if on_text or self._says_stream else {"stream": False}
             extra = whole | options.get("extra_create_args", {})
@@ -125,14 +124,9 @@ class _Member:
         if (cache := self._cache if chosen is None else chosen) is None:
             return await create(on_text)
         given = {name: it for name, it in options.items() if it not in (None, (), [], {})}
-        request = [self._identity, for_the_wire(messages), given]
+        built_with = self.client.built_with if isinstance(self.client, CustomClient) else ""
+        request = [self._identity, built_with, for_the_wire(messages), given]
         return await remembered(cache, request, create, on_text)
-
-    async def accepts(self, result: CreateResult) -> bool:
-        if self._filter is None:
-            return True
-        judge = partial(self._filter, context=None, response=as_completion(result))
-        return bool(await call_back(judge))
 
 
 def _entries(llm_config: Mapping[str, Any]) -> list[tuple[dict[str, Any], str]]:

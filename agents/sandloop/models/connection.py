@@ -23,7 +23,7 @@ from sandloop_executor.errors import ConfigurationError
 
 from . import chat_api, failures, responses_api
 from .dialect import Body
-from .endpoint import Endpoint
+from .endpoint import Endpoint, default_url
 from .reply import Delta, Reply
 
 _CONNECT_SECONDS = 10
@@ -56,7 +56,10 @@ class Connection:
             "http_client": _http_client(endpoint),
         }
         url = endpoint.url_without_query
-        self._by_deployment = bool(api_version) and "/deployments/" not in url
+        self._deployment: str | None = None
+        if api_version:  # Azure's portal shows the whole URL of a request, and people copy that.
+            url, _, path = url.partition("/openai/deployments/")
+            self._deployment = path.partition("/")[0]
         if token_provider:
             options["azure_ad_token_provider"] = partial(call_back, token_provider)
         self._sdk = (
@@ -65,7 +68,10 @@ class Connection:
             else openai.AsyncOpenAI(base_url=url, **options)
         )
         # Each header costs time, and these only tell the server about this machine.
-        self._headers = dict.fromkeys(self._sdk.platform_headers(), openai.omit) | self._headers
+        unsent = [*self._sdk.platform_headers(), *_meant_for_another(endpoint)]
+        if endpoint.api_key and not api_version and "authorization" in map(str.lower, unsent):
+            self._headers = {"Authorization": f"Bearer {endpoint.api_key}"} | self._headers
+        self._headers = dict.fromkeys(unsent, openai.omit) | self._headers
         self._root = str(self._sdk.base_url).rstrip("/")
 
     async def send(self, body: Body, reply: Reply, *, as_response: bool) -> None:
@@ -78,8 +84,8 @@ class Connection:
         path, sent, read = "/chat/completions", body, chat_api.read
         if as_response:
             path, sent, read = "/responses", responses_api.translated(body), responses_api.read
-        elif self._by_deployment:
-            path = f"/deployments/{quote(body['model'], safe='')}{path}"
+        elif self._deployment is not None:
+            path = f"/deployments/{self._deployment or quote(body['model'], safe='')}{path}"
         try:
             async with await self._post(path, sent) as stream:
                 is_stream = "event-stream" in stream.response.headers.get("content-type", "")
@@ -137,6 +143,16 @@ async def _whole(response: httpx2.Response) -> AsyncIterator[Any]:
     if event.get("error"):
         raise openai.APIError("", response.request, body=event["error"])
     yield event
+
+
+def _meant_for_another(endpoint: Endpoint) -> list[str]:
+    """Headers that the SDK takes from `OPENAI_*` variables. They go where OpenAI's key may."""
+    has_that_key = endpoint.api_key == (os.environ.get("OPENAI_API_KEY") or None)
+    if has_that_key or endpoint.url.rstrip("/") == default_url().rstrip("/"):
+        return []
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    return ["OpenAI-Organization", "OpenAI-Project", *custom]
 
 
 def _encoded(body: Body) -> bytes:

@@ -8,9 +8,9 @@ from sandloop_executor.bridge import call_back
 from sandloop_executor.errors import ConfigurationError
 
 from .messages import AnyMessage
-from .protocol import CreateResult, FunctionCall, JsonOutput, StopReply, ToolSchema, Usage, text_of
+from .protocol import CreateResult, FunctionCall, JsonOutput, ToolSchema, Usage, text_of
 from .question import Question
-from .reply import OnText, with_id
+from .reply import OnText, told, with_id
 
 _FIELDS = ("content", "tool_calls", "function_call", "function", "id", "name", "arguments")
 
@@ -33,12 +33,15 @@ class CustomClient:
         self.class_name: str = getattr(named, "__name__", named)
         self.model: str = entry.get("model") or self.class_name
         self.inner: CustomModelClient | None = None
+        self.built_with = ""
+        """The arguments that it was registered with, which may be what picks the model."""
 
     def register(self, cls: Any, kwargs: Mapping[str, Any]) -> None:
         needed = ("create", "message_retrieval", "cost", "get_usage")
         if missing := [name for name in needed if not hasattr(cls, name)]:
             raise ConfigurationError(f"{self.class_name} lacks {', '.join(missing)}. Define each.")
         self.inner = cls(dict(self.entry), **kwargs)
+        self.built_with = repr(kwargs)
 
     def registered(self) -> CustomModelClient:
         if self.inner is None:
@@ -69,11 +72,7 @@ class CustomClient:
         }
         params = {**asked.parameters, "messages": asked.messages}
         params |= {name: it for name, it in optional.items() if it is not None}
-        result = self._result(inner, await call_back(inner.create, params))
-        with suppress(StopReply):
-            if on_text and result.content:
-                on_text(result.content)
-        return result
+        return told(self._result(inner, await call_back(inner.create, params)), on_text)
 
     def _result(self, inner: CustomModelClient, response: Any) -> CreateResult:
         first = next(iter(inner.message_retrieval(response) or ()), None) or ""

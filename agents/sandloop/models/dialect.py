@@ -14,16 +14,18 @@ from .question import Question, prompt
 Body = dict[str, Any]
 
 _NO_TOOLS = re.compile(
-    r"(not|n't) support (tool|function)|support tool use|--jinja|enable-auto-tool-choice"
+    r"(not|n't) support (tool|function)s?\b(?! choice)|support tool use"
+    r"|--jinja|enable-auto-tool-choice"
     r"|(tools|tool (use|call\w*)|function call\w*)\W+(is |are )?not (supported|enabled|available)"
     r"|(unsupported|unknown|unrecognized) (param\w*|field|request argument supplied)\W+tools\b",
     re.IGNORECASE,
 )
 _STRICT_ROLES = re.compile(
-    r"alternat|system (message|role|prompt|instruction)|(unexpected|unknown|last) role"
+    r"alternat(e|ing|ion)|system (message|role|prompt|instruction)|(unexpected|unknown|last) role"
     r"|roles? (are|is) (not )?supported|messages\S*\Wname\b|'name'\].{0,40}extra",
     re.IGNORECASE,
 )
+_BAD_SCHEMA = re.compile(r"invalid (json[ _])?schema", re.IGNORECASE)
 _WANTS_RESPONSES = re.compile(r"v1/responses|responses (api|endpoint)", re.IGNORECASE)
 
 
@@ -33,6 +35,11 @@ class Refused(Exception):
     def __init__(self, error: SandloopError, body: Body, param: str, said: str) -> None:
         super().__init__()
         self.error, self.body, self.param, self.said = error, body, param, said
+
+    @property
+    def is_of_one_schema(self) -> bool:
+        """It says nothing of what the server would do with another."""
+        return bool(_BAD_SCHEMA.search(self.said))
 
 
 def blamed(names: Collection[str], param: str, said: str) -> str | None:
@@ -48,6 +55,7 @@ class Dialect(NamedTuple):
     vision: bool = True
     json_mode: Literal["json_schema", "json_object", None] = "json_schema"
     roles: Literal["any", "alternating", "no system"] = "any"
+    signed_calls: bool = False
     refused_wishes: frozenset[str] = frozenset()
 
     def body(self, model: str, question: Question) -> Body:
@@ -66,8 +74,12 @@ class Dialect(NamedTuple):
         body, said = refusal.body, refusal.said
         if not self.responses_api and self._needs_responses(refusal):
             return self._replace(responses_api=True)
-        if "tools" in body and _NO_TOOLS.search(said):
+        if "thought_signature" in said:
+            return None if self.signed_calls else self._replace(signed_calls=True)
+        if "tools" in body and _NO_TOOLS.search(said) and "parallel" not in said.lower():
             return self._replace(tools=False)
+        if refusal.is_of_one_schema and question.is_users_format:
+            return None
         if asked := body.get("response_format"):
             names = ("response_format", "json_schema", "json_object", "text.format")
             if blamed(names, refusal.param, said):

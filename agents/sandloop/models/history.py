@@ -130,6 +130,10 @@ class _Calls:
 def _object(arguments: str) -> str:
     """Servers parse the arguments of past calls, and refuse a history with broken ones."""
     try:
-        return arguments if isinstance(json.loads(arguments), dict) else "{}"
+        parsed = json.loads(arguments, strict=False)
     except (ValueError, RecursionError):
         return "{}"
+    if not isinstance(parsed, dict):
+        return "{}"
+    # A call with real line breaks in its strings is run, so the model must see what it passed.
+    return arguments if arguments.isprintable() else json.dumps(parsed, ensure_ascii=False)

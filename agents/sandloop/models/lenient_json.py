@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 _OPENER = re.compile(r"\{\s*[\"'\w}]|\[\s*[{\"\]]")
-_TOKEN = re.compile(r""" "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | [][{}"'<`] """, re.X | re.S)
+_TOKEN = re.compile(
+    r""" "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | [][{}"'`] | <(?=/|tool_call>) """, re.X | re.S
+)
 _CLOSERS = {"{": "}", "[": "]"}
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _MOST_FALSE_STARTS = 20

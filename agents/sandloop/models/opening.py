@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 from sandloop_executor.bridge import background_loop, on_background_loop
 from sandloop_executor.errors import SandloopError
@@ -15,6 +16,7 @@ from .choice import HostedModel, LocalModel, ModelChoice
 from .client import OpenAIChatCompletionClient
 from .fallback import Fallback
 from .protocol import ChatMessage, CreateResult, ModelClient
+from .reply import OnText
 
 
 @asynccontextmanager
@@ -47,24 +49,55 @@ def client_for(choice: HostedModel) -> OpenAIChatCompletionClient:
     )
 
 
-async def lasting_client_for(choice: LocalModel) -> OpenAIChatCompletionClient:
-    """A client of a local server that all such clients share, and that ends with the process."""
-    client = await on_background_loop(_servers(background_loop()).client_of(choice.model))
-    return client.with_options(**choice.options)
+class LastingLocalClient:
+    """A client of a local server that all such clients share, and that ends with the process.
+
+    A request starts the server if it is not running.
+    """
+
+    def __init__(self, choice: LocalModel) -> None:
+        self.model, self._options = choice.model, choice.options
+        self._own: dict[OpenAIChatCompletionClient, OpenAIChatCompletionClient] = {}
+
+    async def create(self, messages: Sequence[ChatMessage], **options: Any) -> CreateResult:
+        shared = await on_background_loop(_servers(background_loop()).client_of(self.model))
+        own = self._own.get(shared) or shared.with_options(**self._options)
+        self._own = {shared: own}
+        return await own.create(messages, **options)
+
+    async def close(self) -> None:
+        for client in self._own.values():
+            await client.close()
 
 
 class _Servers:
     def __init__(self) -> None:
-        self._never_closed = AsyncExitStack()
-        self._clients: dict[str, ModelClient] = {}
+        self._running: dict[str, tuple[OpenAIChatCompletionClient, AsyncExitStack]] = {}
         self._starting = asyncio.Lock()
 
     async def client_of(self, repository: str) -> OpenAIChatCompletionClient:
         async with self._starting:
-            if repository not in self._clients:
-                opening = open_model(LocalModel(repository), log_progress)
-                self._clients[repository] = await self._never_closed.enter_async_context(opening)
-        return cast(OpenAIChatCompletionClient, self._clients[repository])
+            if repository in self._running:
+                client, stack = self._running[repository]
+                if await _is_listening(client.endpoint.url):
+                    return client
+                del self._running[repository]
+                await stack.aclose()
+            stack = AsyncExitStack()
+            opening = open_model(LocalModel(repository), log_progress)
+            client = cast(OpenAIChatCompletionClient, await stack.enter_async_context(opening))
+            self._running[repository] = client, stack
+            return client
+
+
+async def _is_listening(url: str) -> bool:
+    address = urlsplit(url)
+    try:
+        _, writer = await asyncio.open_connection(address.hostname, address.port)
+    except OSError:
+        return False
+    writer.close()
+    return True
 
 
 @cache
@@ -90,11 +123,13 @@ class _WithFallbacks:
             self.context_window = (await self._client(0)).context_window
         return self
 
-    async def create(self, messages: Sequence[ChatMessage], **options: Any) -> CreateResult:
-        async def ask(place: int) -> CreateResult:
-            return await (await self._client(place)).create(messages, **options)
+    async def create(
+        self, messages: Sequence[ChatMessage], *, on_text: OnText | None = None, **options: Any
+    ) -> CreateResult:
+        async def ask(place: int, on_text: OnText | None) -> CreateResult:
+            return await (await self._client(place)).create(messages, on_text=on_text, **options)
 
-        return await self._fallback.first_answer(ask)
+        return await self._fallback.first_answer(ask, on_text)
 
     async def close(self) -> None:
         for client in self._clients.values():

@@ -18,10 +18,16 @@ _OF_OTHER_SERVERS = """
 PARAMETERS = frozenset((_OF_OPENAI + _OF_OTHER_SERVERS).split())
 
 
+def meant_by(name: str, others: Iterable[str], closeness: float = 0.7) -> str | None:
+    """The parameter, or the one of `others`, that `name` looks like a misspelling of."""
+    close = difflib.get_close_matches(name, {*others, *PARAMETERS} - {name}, 1, closeness)
+    return close[0] if close else None
+
+
 def not_known(name: str, kind: str, others: Iterable[str]) -> str:
     """Sending it on could put a misspelt key in a request, or the request at another provider."""
-    close = difflib.get_close_matches(name, {*others, *PARAMETERS} - {name}, n=1, cutoff=0.7)
-    remedy = f"did you mean `{close[0]}`? If not, remove it" if close else "remove it"
+    meant = meant_by(name, others)
+    remedy = f"did you mean `{meant}`? If not, remove it" if meant else "remove it"
     return (
         f"`{name}` is not a known {kind}; {remedy}, or put it under `extra_body` "
         "to send it with each request"

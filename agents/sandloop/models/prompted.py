@@ -4,14 +4,14 @@ import json
 import re
 import textwrap
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from difflib import get_close_matches
 from itertools import groupby, takewhile
 from typing import Any
 
 from . import lenient_json, templates
 from .protocol import ChatMessage, CreateResult, FunctionCall, StopReply, text_of
 from .question import Question, prompt
-from .reply import OnText, with_id
+from .reply import OnText, told, with_id
 
 Ask = Callable[[Question, OnText | None], Awaitable[CreateResult]]
 Tools = Sequence[Mapping[str, Any]]
@@ -23,6 +23,7 @@ _CODE = re.compile(
     r"^[ \t]*```(?:python|py|bash|sh|js|javascript)\b.*?(?:```|\Z)", re.M | re.S | re.I
 )
 _WRAPPING = re.compile(r"</?tool_call>|```\w*|`")
+_BEFORE_A_CALL = re.compile(r"\A(?:\s|<tool_call>|```\w*+(?!\()|`)++")
 _BEGUN = re.compile(r'<tool_call>[\s\[]*\{\s*"name":\s*"([\w-]+)"')
 _MOST_CALLS = 16
 
@@ -44,21 +45,22 @@ async def answer(question: Question, on_text: OnText | None, ask: Ask) -> Create
     if question.messages[-1]["role"] == "tool":
         messages[-1] = _with_reminder(messages[-1], question.messages)
     plain = unaided._replace(messages=messages)
-    under_schema = plain._replace(json_format=_format_of_a_call(tools))
+
+    async def call_to(meant: Tools) -> CreateResult:
+        forced = plain._replace(json_format=_format_of_a_call(meant), is_users_format=False)
+        return _read(await ask(forced, None), meant)
+
     if choice == "auto":
         result = _read(await ask(plain._replace(json_format=None), _until_called()), tools)
-        if _is_failed_call(result, tools):
-            result = _instead_of(result, _read(await ask(under_schema, None), tools))
+        if meant := _meant_by_a_failed_call(result, tools):
+            result = _instead_of(result, await call_to(meant))
         elif _goes_in_circles(result.tool_calls, question.messages) or (
             question.json_format and not result.tool_calls
         ):
             return _instead_of(result, await ask(unaided, on_text))
     else:
-        result = _read(await ask(under_schema, None), tools)
-    with suppress(StopReply):
-        if on_text and result.content:
-            on_text(result.content)
-    return result
+        result = await call_to(tools)
+    return told(result, on_text)
 
 
 def as_text(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
@@ -82,7 +84,7 @@ def as_text(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
 def find_calls(text: str, tools: Tools, finished: bool = True) -> tuple[str, list[FunctionCall]]:
     """What the model said before its calls, and the calls. What follows them is a guess."""
     names = {tool["name"] for tool in tools}
-    called = lenient_json.python_call(_WRAPPING.sub("", text)) if finished else None
+    called = lenient_json.python_call(_unwrapped(text)) if finished else None
     if called and called[0] in names:
         return "", [FunctionCall.of(called[0], **called[1])]
     prose = _CODE.sub(lambda code: " " * len(code[0]), text)
@@ -92,7 +94,9 @@ def find_calls(text: str, tools: Tools, finished: bool = True) -> tuple[str, lis
         if calls and _WRAPPING.sub("", prose[end : found.start]).strip(" \t\r\n,;"):
             break
         is_tagged = prose[max(found.start - 40, 0) : found.start].rstrip().endswith(_OPEN)
-        if more := list(_calls_in(found.value, names, is_tagged)):
+        # The code that was hidden may be inside an argument.
+        whole = next(lenient_json.find_json(text[found.start : found.end]), None)
+        if whole and (more := list(_calls_in(whole.value, names, is_tagged))):
             calls += more
             start, end = min(start, found.start), found.end
     if not calls and not finished and (begun := _BEGUN.search(prose)):
@@ -103,6 +107,12 @@ def find_calls(text: str, tools: Tools, finished: bool = True) -> tuple[str, lis
     # A call to a second tool is mostly the next step, with the first one's result made up.
     alike = dict.fromkeys(call for call in calls if call.name == calls[0].name)
     return said.strip(), list(alike)[:_MOST_CALLS]
+
+
+def _unwrapped(text: str) -> str:
+    """Without the tags and fences around it. Those inside may be part of an argument."""
+    inner = _BEFORE_A_CALL.sub("", text)
+    return inner.rstrip(" \t\r\n`").removesuffix(_CLOSE).rstrip(" \t\r\n`")
 
 
 def _calls_in(value: Any, names: set[str], is_tagged: bool) -> Iterator[FunctionCall]:
@@ -137,10 +147,16 @@ def _read(result: CreateResult, tools: Tools) -> CreateResult:
     return result.model_copy(update=found)
 
 
-def _is_failed_call(result: CreateResult, tools: Tools) -> bool:
-    names = {tool["name"] for tool in tools}
-    is_unreadable = _OPEN in result.content and result.finish_reason != "length"
-    return is_unreadable or any(call.name not in names for call in result.tool_calls)
+def _meant_by_a_failed_call(result: CreateResult, tools: Tools) -> Tools:
+    """Only the tools that it names, or nearly: a schema would force the model to call any other."""
+    if result.tool_calls:
+        written = result.tool_calls[0].name
+        if any(tool["name"] == written for tool in tools):
+            return []
+    else:
+        written = result.content.partition(_OPEN)[2] if result.finish_reason != "length" else ""
+    words = set(re.findall(r"[\w-]+", written[:2000].lower()))
+    return [tool for tool in tools if get_close_matches(tool["name"].lower(), words, cutoff=0.7)]
 
 
 def _goes_in_circles(calls: Sequence[FunctionCall], messages: Sequence[ChatMessage]) -> bool:

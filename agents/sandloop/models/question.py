@@ -31,6 +31,8 @@ class Question(NamedTuple):
     """The `function` part of each schema."""
     json_format: Mapping[str, Any] | None = None
     """A `response_format`, to be asked for in words where the server has no such thing."""
+    is_users_format: bool = False
+    """That is as the user wrote it, rather than made here from a schema."""
 
     @classmethod
     def of(
@@ -44,7 +46,8 @@ class Question(NamedTuple):
         parameters = dict(parameters)
         configured = parameters.pop("response_format", None)
         wanted = configured if json_output is None else json_output
-        question = cls(for_the_wire(messages), parameters, temperature, (), _json_format(wanted))
+        form = _json_format(wanted)
+        question = cls(for_the_wire(messages), parameters, temperature, (), form, form is wanted)
         if functions := tuple(map(function_of, tools)):
             return question._replace(tools=functions)
         return question.without_tools()

@@ -1,12 +1,14 @@
 """Assembling a reply from the pieces of a stream."""
 
+import json
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from .protocol import ChatMessage, CreateResult, FunctionCall, Usage, text_of
+from .protocol import ChatMessage, CreateResult, FunctionCall, StopReply, Usage, text_of
 
 OnText = Callable[[str], None]
 
@@ -28,6 +30,8 @@ class Delta(NamedTuple):
     usage: Usage | None = None
     model: str | None = None
     failure: str | None = None
+    signature: Mapping[str, Any] | None = None
+    """A call's `extra_content`."""
 
 
 class Reply:
@@ -35,6 +39,7 @@ class Reply:
 
     def __init__(self, prompt: Sequence[ChatMessage], on_text: OnText | None) -> None:
         self.finish_reason: str | None = None
+        self.signature: Mapping[str, Any] | None = None
         self._usage: Usage | None = None
         self._model: str | None = None
         self._calls: list[list[FunctionCall]] = []
@@ -49,6 +54,7 @@ class Reply:
 
     def add(self, delta: Delta) -> None:
         self.finish_reason = delta.finish_reason or self.finish_reason
+        self.signature = self.signature or delta.signature
         self._usage = delta.usage or self._usage
         self._model = delta.model or self._model
         for index, fragment in delta.calls:
@@ -101,7 +107,7 @@ class Reply:
         if tag and not thought and not is_quoted:
             thought, content = before, after.lstrip()
         calls = [_joined(fragments) for fragments in self._calls] if self.finish_reason else []
-        if calls and finish_reason == "length" and not calls[-1].arguments:
+        if calls and finish_reason in ("length", "content_filter") and not calls[-1].arguments:
             calls[-1] = replace(calls[-1], arguments="{")  # Cut off, which is not "none needed".
         elif calls and finish_reason in ("stop", "function_call"):
             finish_reason = "tool_calls"
@@ -118,8 +124,7 @@ class Reply:
     def _add_fragment(self, index: int, fragment: FunctionCall) -> None:
         self._pieces += 1
         fragments = self._call_at.get(index)
-        # Some servers give every call the same index, so that only its id sets it apart.
-        if fragments is None or (fragment.name and fragment.id not in ("", fragments[0].id)):
+        if fragments is None or _is_another_call(fragment, fragments):
             fragments = self._call_at[index] = []
             self._calls.append(fragments)
         fragments.append(fragment)
@@ -136,8 +141,26 @@ class Reply:
         )
 
 
+def told(result: CreateResult, on_text: OnText | None) -> CreateResult:
+    """`result`, once a listener that has heard none of it has had its text in one piece."""
+    if on_text and result.content:
+        with suppress(StopReply):
+            on_text(result.content)
+    return result
+
+
 def with_id(call: FunctionCall) -> FunctionCall:
     return call if call.id else replace(call, id=f"call_{os.urandom(6).hex()}")
+
+
+def _is_another_call(fragment: FunctionCall, before: Sequence[FunctionCall]) -> bool:
+    """Some servers give every call the same index, and some of those give it no id either."""
+    if not fragment.name or fragment.id:
+        return bool(fragment.name) and fragment.id != before[0].id
+    if fragment.name != before[0].name or fragment.arguments.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return isinstance(json.loads("".join(it.arguments for it in before)), dict)
+    return False
 
 
 def _joined(fragments: Sequence[FunctionCall]) -> FunctionCall:

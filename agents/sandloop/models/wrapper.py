@@ -31,7 +31,7 @@ class OpenAIWrapper:
     def create(self, messages: Sequence[ChatMessage], **options: Any) -> "ChatCompletion":
         """`options` are request parameters, `tools`, `functions`, `cache` and `cache_seed`."""
         offers = {**self._config, **options}
-        tools = [*offers.get("tools", ()), *offers.get("functions", ())]
+        tools = [*(offers.get("tools") or ()), *(offers.get("functions") or ())]
         cache = options.pop("cache", None)
         if cache is None and "cache_seed" in options:
             seed = options["cache_seed"]

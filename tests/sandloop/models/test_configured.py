@@ -175,22 +175,34 @@ def test_a_filter_passes_answers_over_but_not_the_last():
     def is_polite(context, response):
         return "please" in OpenAIWrapper.extract_text_or_completion_object(response)[0]
 
-    with ModelServer(["no", "never"]) as server:
+    heard = []
+    with ModelServer(["no", "never", "yes please"]) as server:
         client = ConfiguredClient(listing(server, "a", "b", filter_func=is_polite))
-        assert ask(client).content == "never"
-    assert client.actual_usage().completion_tokens == 2
+        answers = [ask(client, on_text=heard.append).content for _ in range(2)]
+    assert heard == answers == ["never", "yes please"]
+    assert client.actual_usage().completion_tokens == 4
 
 
-def test_a_task_falls_back_too_past_entries_that_cannot_be_used():
+def test_a_reply_that_has_begun_to_stream_is_not_continued_by_another_model():
+    heard = []
+    with ModelServer([Reply(error="Lost"), Reply("one", error="Lost"), "two"]) as server:
+        client = ConfiguredClient(listing(server, "a", "b", "c"))
+        with pytest.raises(ModelError, match="Lost"):
+            ask(client, on_text=heard.append)
+    assert (heard, len(server.requests)) == (["one"], 2)
+
+
+def test_a_task_falls_back_only_to_usable_entries_for_the_same_model():
     async def main(choice):
         async with open_model(choice) as client:
             return await client.create(HELLO)
 
     with ModelServer([Response(401), "ok"]) as server:
         here = {"base_url": server.base_url}
-        config = json.dumps([{"model": "a"} | here, {"model": "keyless"}, {"model": "c"} | here])
-        assert asyncio.run(main(choose_model(config=config))).model == "c"
-        assert choose_model("a", config=config).fallbacks == ()
+        first, keyless = {"model": "a"} | here, {"model": "a"}
+        config = json.dumps([first, keyless, {"model": "b"} | here, first | {"seed": 4}])
+        assert asyncio.run(main(choose_model(config=config))).content == "ok"
+    assert [(it["model"], it.get("seed")) for it in server.requests] == [("a", None), ("a", 4)]
 
 
 def test_with_no_seed_the_same_prompt_is_sent_twice_and_nothing_is_written(tmp_path):
@@ -209,6 +221,9 @@ def test_the_cache_is_keyed_by_the_request_and_not_by_credentials(tmp_path):
 
         first, again = asked(), asked(api_key="another", timeout=5)
         others = [asked(HELLO * 2), asked(tools=()), asked(seed=1), asked(cache_seed="../1")]
+        others += [asked(base_url=f"{server.base_url}?route={n}") for n in "ab"]
+        others += [asked(default_headers={"X-Route": n}) for n in "ab"]
+        others.append(asked(logit_bias={1: 1, "2": 1}))
         files = [it for it in tmp_path.rglob("*") if it.is_file()]
         assert all(it.is_relative_to(tmp_path / "home" / "cache") for it in files)
         assert not any(KEY in it.read_text() for it in files)
@@ -308,7 +323,17 @@ def test_a_custom_client():
     assert client.total_usage().prompt_tokens == 6
 
 
-def test_local_entries_share_one_server_that_starts_on_first_use(monkeypatch):
+def test_custom_clients_that_differ_share_no_replies():
+    cached = []
+    for url, suffix in [("http://a", "!"), ("http://b", "!"), ("http://a", "?"), ("http://a", "!")]:
+        entry = {"model_client_cls": "Echo", "device": "", "base_url": url, "cache_seed": 1}
+        client = ConfiguredClient(entry)
+        client.register_model_client(Echo, suffix=suffix)
+        cached.append(ask(client).cached)
+    assert cached == [False, False, False, True]
+
+
+def test_local_entries_share_one_server_that_starts_when_it_is_not_running(monkeypatch):
     starts = []
 
     @asynccontextmanager
@@ -324,12 +349,15 @@ def test_local_entries_share_one_server_that_starts_on_first_use(monkeypatch):
             ask(client)
     assert starts == ["a/b"]
     assert [(it["seed"], it["temperature"]) for it in server.requests] == [(1, 0.2), (2, 0.2)]
+    with ModelServer(["again"]) as server:
+        assert [ask(client).content for client in clients] == ["again"] * 2
+    assert starts == ["a/b"] * 2
 
 
 def test_the_wrapper(capsys):
     with ModelServer(["four", Call("add")]) as server:
         wrapper = OpenAIWrapper(**listing(server, price=[0, 1000]))
-        plain = wrapper.create(messages=HELLO, max_tokens=5, cache_seed=None)
+        plain = wrapper.create(messages=HELLO, max_tokens=5, cache_seed=None, tools=None)
         called = wrapper.create(messages=HELLO, tools=[ADD.schema])
         with pytest.raises(ConfigurationError, match="`max_token`"):
             wrapper.create(messages=HELLO, max_token=5)

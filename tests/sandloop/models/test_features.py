@@ -237,3 +237,48 @@ def test_a_misspelt_option_is_named(option, message):
     with pytest.raises(ConfigurationError, match=f"`{option}` is not.*{message}") as raised:
         OpenAIChatCompletionClient("m", api_key=KEY, **{option: KEY})
     assert KEY not in str(raised.value)
+
+
+def test_a_servers_own_parameter_is_sent_to_a_server_that_is_named():
+    with ModelServer(["ok"]) as server:
+        ask(client_of(server, best_of=2))
+        with pytest.raises(ConfigurationError, match="did you mean `max_tokens`"):
+            client_of(server, max_token=2)
+    assert server.requests[0]["best_of"] == 2
+
+
+def test_one_bad_schema_is_not_taken_for_a_lack_of_schemas():
+    refusal = Response.error(400, "Invalid schema for response_format", param="response_format")
+    own = {"type": "json_schema", "json_schema": {"name": "own", "schema": {"type": "objet"}}}
+    with ModelServer([refusal, refusal, "{}"]) as server:
+        client = client_of(server)
+        with pytest.raises(ConfigurationError, match="Invalid schema"):
+            ask(client, json_output=own)
+        ask(client, json_output=Tally)
+        ask(client, json_output=Place)
+    formats = [it["response_format"]["type"] for it in server.requests[1:]]
+    assert formats == ["json_schema", "json_object", "json_schema"]
+
+
+@pytest.mark.parametrize(
+    ("tail", "deployment"),
+    [("/", "m"), ("/openai/deployments/d/chat/completions?api-version=1", "d")],
+)
+def test_an_azure_url_may_be_as_long_as_the_portal_shows_it(tail, deployment):
+    with ModelServer(["ok"]) as server:
+        azure = {"base_url": server.base_url + tail, "api_version": "1", "api_key": KEY}
+        ask(OpenAIChatCompletionClient("m", **azure))
+    assert server.paths == [f"/v1/openai/deployments/{deployment}/chat/completions?api-version=1"]
+
+
+def test_headers_from_openais_variables_go_only_where_its_key_does(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_ORG_ID", "ambient")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: ambient\nAuthorization: ambient")
+    with ModelServer(["ok"]) as server:
+        ask(client_of(server, api_key="own", project="own"))
+        ask(client_of(server))
+    other, trusted = server.headers
+    assert "ambient" not in other.values()
+    assert (other["Authorization"], other["OpenAI-Project"]) == ("Bearer own", "own")
+    assert trusted["X-Gateway"] == trusted["OpenAI-Organization"] == "ambient"

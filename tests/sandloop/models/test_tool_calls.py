@@ -15,6 +15,7 @@ from tests.sandloop.models.asking import ADD, HELLO, ask, client_of
 
 SUM = {"a": 1, "b": 2}
 WRITTEN = json.dumps({"name": "add", "arguments": SUM})
+IN_PIECES = ['{"a": 1,', ' "b": 2}', ""]
 TOOLS = [ADD.schema["function"]]
 both_ways = pytest.mark.parametrize("stream", [True, False])
 
@@ -63,8 +64,10 @@ def test_null_content_without_calls_and_a_filtered_reply():
         ),
         ([{"tool_calls": [{"id": n, "function": json.loads(WRITTEN)}]} for n in "ab"], 2),
         ([{"tool_calls": [{"function": json.loads(WRITTEN)}] * 2}], 2),
+        ([{"tool_calls": [{"function": json.loads(WRITTEN)}]}] * 2, 2),
+        ([{"function_call": {"name": "add", "arguments": it}} for it in IN_PIECES], 1),
     ],
-    ids=["function_call", "no index", "no index or id"],
+    ids=["function_call", "no index", "no index or id", "apart", "name repeated"],
 )
 def test_calls_as_other_servers_stream_them(deltas, count):
     with ModelServer([Events([*(chunk(**it) for it in deltas), chunk("stop")])]) as server:
@@ -82,8 +85,16 @@ def test_broken_arguments_get_an_error_and_later_requests_are_valid(arguments):
     assert history[-1]["content"].startswith("Error: add was not run.")
 
 
-def test_a_call_cut_off_before_its_arguments_is_not_one_that_needs_none():
-    with ModelServer([Reply(calls=[Call("wipe", "")], finish_reason="length")]) as server:
+def test_arguments_with_real_line_breaks_are_replayed_whole():
+    with ModelServer([Call("add", '{"a": "1\n", "b": 2}'), strictness.strict("ok")]) as server:
+        ask(client_of(server), after_running(HELLO, ask(client_of(server), tools=[ADD])))
+    (call,) = server.requests[1]["messages"][1]["tool_calls"]
+    assert json.loads(call["function"]["arguments"]) == {"a": "1\n", "b": 2}
+
+
+@pytest.mark.parametrize("reason", ["length", "content_filter"])
+def test_a_call_cut_off_before_its_arguments_is_not_one_that_needs_none(reason):
+    with ModelServer([Reply(calls=[Call("wipe", "")], finish_reason=reason)]) as server:
         (call,) = ask(client_of(server), tools=[ADD]).tool_calls
     assert asyncio.run(run_call({"wipe": lambda: "wiped"}, call)).is_error
 
@@ -121,7 +132,7 @@ def test_a_model_without_tools_is_prompted_for_calls():
     assert result["role"] == "user" and "Result of add: 3" in result["content"]
 
 
-@pytest.mark.parametrize("sloppy", ["<tool_call>add one and two", '<tool_call>{"name": "sum"}'])
+@pytest.mark.parametrize("sloppy", ["<tool_call>add one and two", '<tool_call>{"name": "Adds"}'])
 def test_an_unreadable_call_is_asked_for_again_under_a_schema(sloppy):
     with ModelServer([sloppy, WRITTEN]) as server:
         result = ask(client_of(server, model_info={"function_calling": False}), tools=[ADD])
@@ -132,6 +143,16 @@ def test_an_unreadable_call_is_asked_for_again_under_a_schema(sloppy):
         "json_schema",
     ]
     assert result.usage.completion_tokens == len(f"{sloppy} {WRITTEN}".split())
+
+
+@pytest.mark.parametrize(
+    ("text", "called"),
+    [('<tool_call>{"name": "weather"}', ["weather"]), ("No <tool_call> is needed.", [])],
+)
+def test_a_model_is_not_forced_to_call_a_tool_that_it_did_not_mean(text, called):
+    with ModelServer([text, WRITTEN]) as server:
+        result = ask(client_of(server, model_info={"function_calling": False}), tools=[ADD])
+    assert [call.name for call in result.tool_calls] == called
 
 
 def test_a_prompted_model_that_goes_in_circles_is_made_to_answer():
@@ -156,6 +177,7 @@ def test_a_prompted_model_that_goes_in_circles_is_made_to_answer():
         '{"add": {"a": 1, "b": 2}}',
         json.dumps({"tool_calls": [FunctionCall.of("add", **SUM).as_tool_call()]}),
         "`add(a=1, b=2)`",
+        "<tool_call>```python\nadd(a=1, b=2)\n```</tool_call>",
     ],
 )
 def test_sloppy_calls_are_read(text):
@@ -169,14 +191,21 @@ def test_sloppy_calls_are_read(text):
         "You could use add(a=1, b=2).",
         '{"name": "Ada", "arguments": 3}',
         f"```python\nrequest = {WRITTEN}\n```",
+        '{"name": "add", "arguments": {"a": 1 < 2}}',
         json.dumps(TOOLS),
         '{"a": ' * 20_000,
         "[{'" * 20_000,
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_only_looks_like_a_call_is_text(text):
     assert find_calls(text, TOOLS) == (text, [])
+
+
+@pytest.mark.parametrize("value", ["echo `date`", "Run:\n```python\nx = {}\n```\n<tool_call>."])
+@pytest.mark.parametrize("form", ['{{"name": "add", "a": "{}"}}', 'add(a="""{}""")'])
+def test_code_inside_an_argument_is_kept(form, value):
+    assert gists(find_calls(form.format(value), TOOLS)[1]) == [("add", {"a": value})]
 
 
 def test_several_calls_are_taken_only_to_one_tool():
@@ -213,3 +242,34 @@ def test_json_is_found_among_prose_in_either_spelling(value, spell, prose):
 @given(st.text("{}[]\"':,a1 \\"))
 def test_no_text_breaks_the_reader(text):
     assert isinstance(find_calls(f'<tool_call>{{"name": "add", {text}', TOOLS)[0], str)
+
+
+@pytest.mark.parametrize(
+    ("said", "parameter"),
+    [
+        ("This model does not support tool_choice", {"tool_choice": "required"}),
+        ("Parallel tool calls are not supported", {"parallel_tool_calls": True}),
+    ],
+)
+def test_a_refused_parameter_is_not_taken_for_a_lack_of_tools(said, parameter):
+    refusing = ModelServer([Response.error(400, said), "ok"])
+    with refusing as server, pytest.raises(ConfigurationError, match=said):
+        ask(client_of(server, **parameter), tools=[ADD])
+
+
+def test_a_signature_goes_back_to_the_server_that_gave_it_and_a_lost_one_is_stood_in_for():
+    signature = {"google": {"thought_signature": "abc"}}
+    call = {"id": "1", "function": json.loads(WRITTEN), "extra_content": signature}
+
+    def gemini(request):
+        if extra := request["messages"][1]["tool_calls"][0].get("extra_content"):
+            return extra["google"]["thought_signature"]
+        said = "Function call is missing a thought_signature in functionCall parts."
+        return Response(400, [{"error": {"message": said}}])
+
+    with ModelServer([Events([chunk("stop", tool_calls=[call])]), gemini]) as server:
+        client = client_of(server)
+        history = after_running(HELLO, ask(client, tools=[ADD]))
+        assert ask(client, history).content == "abc"
+        assert ask(client_of(server), history).content == "skip_thought_signature_validator"
+    assert "abc" not in json.dumps(history)
