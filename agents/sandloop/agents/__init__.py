@@ -1,15 +1,5 @@
 """Agents: the participants of a conversation."""
 
-from .assistant import AssistantAgent
-from .base import BaseChatAgent
-from .code_executor import CodeExecutorAgent
-from .conversable import ConversableAgent
-from .user_proxy import UserProxyAgent
+from ..lazy import lazily
 
-__all__ = [
-    "AssistantAgent",
-    "BaseChatAgent",
-    "CodeExecutorAgent",
-    "ConversableAgent",
-    "UserProxyAgent",
-]
+__all__, __getattr__ = lazily(globals())

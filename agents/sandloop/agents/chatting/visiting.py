@@ -7,7 +7,6 @@ from ...code_blocks import find_code
 from ...events import BaseChatMessage, Emit, MultiModalMessage, TextMessage
 from ...models import Image, text_of
 from ..base import BaseChatAgent
-from ..code_executor import CodeExecutorAgent
 from ..errors import ArgumentError
 from ..protocols import Agent, Message
 from ..replying.stop_word import says_stop
@@ -63,6 +62,7 @@ def as_chatter(agent: Any) -> Agent:
     if not isinstance(agent, BaseChatAgent):
         raise ArgumentError(f"Only an agent can take part in a chat, not {agent!r:.80}.")
     if "_chatter" not in vars(agent):
+        from ..code_executor import CodeExecutorAgent
         from ..conversable import ConversableAgent
 
         chatter = vars(agent)["_chatter"] = ConversableAgent(
