@@ -10,10 +10,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from sandloop.teams.spec import TeamSpec
-from tests.rig.model_server import Reply
+from tests.rig.model_server import Call, Reply
 from tests.rig.yahoo import YahooStandIn
 from tests.sandloop.cli.test_stock_chart import PRICES, RIGHT, TASK
-from tests.sandloop.service.serving import TOKEN, fenced, served
+from tests.sandloop.service.serving import SMALL, TOKEN, fenced, served
 
 MARKUP = "<img src=x onerror=alert(1)><b id=planted>"
 PATIENCE_MS = 60_000
@@ -181,6 +181,27 @@ def test_a_team_is_built_in_forms_and_runs_here_and_from_the_command(page, model
     command = [sys.executable, "-m", "sandloop", "run", "Multiply.", "--team", "checked.yaml"]
     done = subprocess.run([*command, *flags], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "critic" in done.stdout) == (0, True), done.stderr
+
+
+def test_a_page_waits_out_a_restart_and_its_team_carries_on(context, model):
+    options = SMALL | {"model": "m", "base_url": model.base_url}
+    writes = Reply(fenced("print(6 * 7)"), calls=[Call("transfer_to_sandbox", {})])
+    back = Call("transfer_to_desk", {})
+    model.will(Call("transfer_to_coder", {}), writes, back, Reply("It is", hang=True), "It is 42.")
+    with context.new_page() as page:
+        with served(options) as api:
+            page.goto(f"http://127.0.0.1:{api.port}/#token={TOKEN}")
+            page.get_by_label("Who does it").select_option("desk")
+            say(page, "Multiply.")
+            expect(page.locator("[aria-busy=true] .prose")).to_have_text("It is")
+        expect(page.locator(".strip")).to_contain_text("The connection to the server is lost")
+        with served(options, port=api.port):
+            comes_to(page, "Interrupted")
+            press(page, "Resume")
+            comes_to(page, "Finished")
+        expect(page.locator(".handoff").first).to_have_text("desk hands over to coder")
+        expect(page.locator(".prose")).to_contain_text(["print(6 * 7)", "It is 42."])
+        expect(page.locator(".code")).to_have_count(1)
 
 
 def test_the_forms_have_every_field_of_a_team_file(page):

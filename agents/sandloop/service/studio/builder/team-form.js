@@ -20,7 +20,11 @@ export function teamForm(team, models) {
       "Agents write, a code runner runs their code in the sandbox, and a person is asked here.",
       members(team, models),
     ),
-    section("Who speaks next", "The rule that passes the word.", rule(team, models)),
+    section(
+      "Who speaks next",
+      "How the turn passes from one member to another.",
+      rule(team, models),
+    ),
     section(
       "When it ends",
       "Any one of these ends it.",

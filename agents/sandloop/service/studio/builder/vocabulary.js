@@ -55,12 +55,7 @@ export const MEMBERS = {
         "Instructions",
         "Its system prompt. Empty for one that writes code.",
       ],
-      [
-        "handoffs",
-        "names",
-        "May hand over to",
-        "Where members hand over: names, with commas between.",
-      ],
+      ["handoffs", "names", "May hand over to", "Names, with commas. For the rule Hand over."],
       ["buffer_size", "count", "Messages that it remembers", "Empty for all that fit."],
     ],
   },

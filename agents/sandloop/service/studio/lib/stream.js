@@ -1,6 +1,6 @@
 // A run's events. EventSource cannot send a token in a header, so this reads the stream itself.
 
-import { request } from "./api.js";
+import { api, request } from "./api.js";
 
 const RETRY_MS = 1500;
 
@@ -12,7 +12,7 @@ export class RunStream {
     this.signal = signal;
   }
 
-  /** Until the run is no longer going. After a break, it goes on from the last event. */
+  /** Until the run is no longer going, and then its state. A break costs no event. */
   async follow({ onEvent, onConnection }) {
     for (;;) {
       try {
@@ -24,7 +24,8 @@ export class RunStream {
           this.#lastId = id;
           onEvent(JSON.parse(data), id);
         }
-        return;
+        // A server that shuts down ends its streams first, so this too may have to wait for it.
+        return await api.get(`runs/${this.run}`, { signal });
       } catch (error) {
         if (this.signal.aborted || ![0, 429, 502, 503, 504].includes(error.status)) throw error;
         onConnection(false);

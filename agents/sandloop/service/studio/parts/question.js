@@ -5,7 +5,8 @@ import { codeBlock } from "./code.js";
 import { button } from "./controls.js";
 
 /** No button has the focus at first, so a key that was meant for something else approves nothing. */
-export function question({ source, prompt, block }, answer) {
+export function question({ type, source, prompt, block }, answer) {
+  const isTurn = type === "UserInputRequestedEvent";
   const words = block ? "Or say what to change" : "Your answer";
   const text = h("input", { "aria-label": words, placeholder: words, autocomplete: "off" });
   const send = button("Send", () => (block && !text.value.trim()) || answer(text.value), {
@@ -22,12 +23,12 @@ export function question({ source, prompt, block }, answer) {
   return h(
     "section.question",
     { "aria-labelledby": "question", tabindex: -1 },
-    h(
-      "h2",
-      { id: "question" },
-      block ? "Run this code in the sandbox?" : `${source} is waiting for you`,
-    ),
-    block ? codeBlock(block.code, block.language) : h("p", prompt),
+    h("h2", { id: "question" }, block ? "Run this code in the sandbox?" : "It is your turn"),
+    block
+      ? codeBlock(block.code, block.language)
+      : isTurn
+        ? h("p.hint", `You speak as ${source}.`)
+        : h("p", prompt),
     h("div.answers", choices, h("div.typed", text, send)),
   );
 }

@@ -17,6 +17,6 @@ export class Spending {
   }
 
   toString() {
-    return [plural(this.turns, "turn"), plural(this.tokens, "token"), cost(this.cost)].join(" · ");
+    return [cost(this.cost), plural(this.turns, "turn"), plural(this.tokens, "token")].join(" · ");
   }
 }

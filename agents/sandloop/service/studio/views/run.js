@@ -19,7 +19,7 @@ export async function run({ id, server, signal }) {
   let asked = null; // The event of the question that is open.
   let isConnected = true;
   let trouble = null;
-  let model = null;
+  let cast = [];
 
   const stream = new RunStream(id, signal);
   const transcript = new Transcript(id);
@@ -50,7 +50,7 @@ export async function run({ id, server, signal }) {
   const draw = oncePerFrame(() => {
     const open = isGoing() ? asked : null;
     const standing = isGoing() ? (open ? "waiting" : "running") : state.status;
-    fill(facts, [String(spending), model].filter(Boolean).join(" · "));
+    fill(facts, [String(spending), ...cast].filter(Boolean).join(" · "));
     followUp.setOpen(!isGoing());
     drawIfChanged(status, standing, () => statusBadge(standing));
     drawIfChanged(banner, `${standing} ${isConnected} ${trouble}`, () => bannerFor(standing));
@@ -85,18 +85,22 @@ export async function run({ id, server, signal }) {
 
   function onEvent(event, eventId) {
     if (event.type === "QuestionEvent" && !spending.turns) fill(title, brief(event.text));
-    if (event.type === "RunStartedEvent") model = event.model;
+    if (event.type === "RunStartedEvent") cast = [event.team && `team ${event.team}`, event.model];
     asked = event.type.endsWith("InputRequestedEvent") ? { ...event, id: Number(eventId) } : null;
     spending.add(event);
     transcript.show(event, eventId);
     draw();
   }
 
+  function onConnection(value) {
+    isConnected = value;
+    draw();
+  }
+
   async function follow() {
     try {
       do {
-        await stream.follow({ onEvent, onConnection: (value) => ((isConnected = value), draw()) });
-        state = await api.get(`runs/${id}`, { signal });
+        state = await stream.follow({ onEvent, onConnection });
       } while (isGoing());
       transcript.settle();
       runsChanged();

@@ -1,0 +1,1 @@
+"""Trials of `sandloop serve` that are too long to be tests."""
