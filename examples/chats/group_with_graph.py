@@ -4,20 +4,18 @@ import os
 
 from sandloop import AssistantAgent, GroupChat, GroupChatManager, UserProxyAgent
 
-llm_config = {"model": os.environ.get("OPENAI_MODEL", "local"), "temperature": 0, "max_tokens": 80}
+llm_config = {"model": os.environ.get("OPENAI_MODEL", "local"), "max_tokens": 80}
 
 
-
-def member(name: str, description: str, instruction: str) -> AssistantAgent:
-    """The manager picks by description. A small model needs an instruction that is concrete."""
-    return AssistantAgent(name, instruction, llm_config, description=description)
+def member(name: str, job: str) -> AssistantAgent:
+    return AssistantAgent(name, f"{job} Answer in one sentence.", llm_config, description=job)
 
 
 host = UserProxyAgent("host", human_input_mode="NEVER", code_execution_config=False)
-planner = member("planner", "Plans.", "Say in one sentence what kind of food suits the occasion.")
-cook = member("cook", "Makes savoury food.", "Reply 'I will cook' and the name of one dish.")
-baker = member("baker", "Makes cakes.", "Reply 'I will bake' and the name of one cake.")
-shopper = member("shopper", "Shops.", "Reply 'I will buy' and four ingredients for that dish.")
+planner = member("planner", "Says what kind of dish would suit the occasion.")
+cook = member("cook", "Proposes a savoury dish.")
+baker = member("baker", "Proposes a cake or a pastry.")
+shopper = member("shopper", "Lists what to buy for the dish that was proposed.")
 
 group = GroupChat(
     agents=[host, planner, cook, baker, shopper],
@@ -33,6 +31,4 @@ group = GroupChat(
 )
 manager = GroupChatManager(group, llm_config=llm_config)
 
-result = host.initiate_chat(
-    manager, message="I need one thing to bring to a birthday party."
-)
+result = host.initiate_chat(manager, message="I need one thing to bring to a birthday party.")
