@@ -6,6 +6,7 @@ PEER_REQUIREMENTS = {
     "autogen": "autogen-ext[docker,docker-jupyter-executor]==0.7.5",
     "llm-sandbox": "llm-sandbox[docker]==0.3.46",
     "smolagents": "smolagents[docker]==1.26.0",
+    "autogen-agentchat": "autogen-agentchat==0.7.5",
     "autogen-classic": "autogen[openai,docker]==0.14.1",
 }
 

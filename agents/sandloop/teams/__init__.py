@@ -1,6 +1,6 @@
 """Teams: each is a rule for who speaks next, on the one `Conversation` loop.
 
-team, sitting               what all teams share: a run, and what its condition is shown
+team, options, sitting      what all teams share: a run, and what its condition is shown
 table, saving               what a team remembers, and that as JSON
 round_robin, selector,
 swarm, magentic_one         the four rules; ledger and prompts/ serve them

@@ -13,12 +13,13 @@ from ..conditions import TerminationCondition
 from ..conditions.combined import OrTerminationCondition
 from ..models import ChatMessage, ModelClient
 from .magentic_one import MagenticOneGroupChat
+from .options import TeamOptions
 from .prompts import filled, template
 from .round_robin import RoundRobinGroupChat
 from .selector import SelectorGroupChat
 from .spec import Assistant, Executor, MemberSpec, Person, Subteam, TeamSpec
 from .swarm import Swarm
-from .team import Team, TeamOptions
+from .team import Team
 
 
 @dataclass(frozen=True, slots=True)

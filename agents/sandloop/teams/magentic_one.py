@@ -21,9 +21,10 @@ from ..models import ChatMessage, ModelClient
 from ..state import Saved, State
 from . import ledger
 from .ledger import Ledger
+from .options import TeamOptions
 from .prompts import filled, roles, template
 from .sitting import Sitting
-from .team import Team, TeamOptions
+from .team import Team
 
 _LEDGER_ATTEMPTS = 10
 _ROOM_FOR_A_REMINDER = 1500

@@ -69,7 +69,10 @@ class TeamRun(Run):
         super().emit(*events)
 
     async def brief(self, question: QuestionEvent) -> str:
-        return await super().brief(question) if self._spec.executors else question.text
+        if not self._spec.executors:
+            return question.text
+        # All members hear it, and a small model that is asked for a script forgets its own part.
+        return (await super().brief(question)).removesuffix(briefing.prompt("request")).rstrip()
 
     async def _converse(self) -> RunEndedEvent:
         question = self.history.question

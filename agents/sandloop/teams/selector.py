@@ -23,9 +23,10 @@ from ..events import (
 )
 from ..models import ChatMessage, ModelClient
 from ..state import Saved
+from .options import TeamOptions
 from .prompts import filled, roles, template
 from .sitting import Sitting
-from .team import Team, TeamOptions
+from .team import Team
 
 T = TypeVar("T")
 OfThread = Callable[[Sequence[BaseChatMessage]], T | Awaitable[T]]

@@ -17,7 +17,9 @@ def _no_switch(value: Any) -> Any:
     return value
 
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,64}$")]
+_ONE_SHORT_LINE = r"^[^\x00-\x1f\x7f-\x9f]{1,64}$"
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=_ONE_SHORT_LINE)]
 Names = Annotated[list[Name], Field(min_length=1, max_length=50)]
 Text = Annotated[str, Field(max_length=20_000)]
 Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_no_switch)]

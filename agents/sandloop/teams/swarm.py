@@ -10,9 +10,10 @@ from ..conditions import TerminationCondition
 from ..conditions.base import stop
 from ..events import BaseChatMessage, HandoffMessage, StopMessage
 from ..state import Saved, State
+from .options import TeamOptions
 from .saving import member_of
 from .sitting import Sitting
-from .team import Team, TeamOptions
+from .team import Team
 
 
 class Swarm(Team):

@@ -5,10 +5,10 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any, ClassVar, TypedDict, Unpack
+from typing import Any, ClassVar, Unpack
 
 from sandloop_executor.errors import ConfigurationError, SandloopError
-from sandloop_executor.options import count, unknown
+from sandloop_executor.options import count
 
 from ..agents.member import Member, give_way
 from ..cancellation import CancellationToken
@@ -17,7 +17,6 @@ from ..conditions.base import stop
 from ..conversation import CaughtUp, Participant, Reply
 from ..events import (
     BaseChatMessage,
-    BaseMessage,
     Emit,
     Event,
     ModelClientStreamingChunkEvent,
@@ -26,6 +25,7 @@ from ..events import (
 )
 from ..state import Saved, State, all_or_nothing, stamped
 from . import saving
+from .options import TeamOptions, checked_members
 from .sitting import Sitting
 from .table import Table, Underway
 
@@ -35,18 +35,6 @@ DEFAULT_MAX_TURNS = 100
 
 class TeamError(SandloopError, RuntimeError):
     """A member or the rule raised an exception, which is this one's cause, or the team is busy."""
-
-
-class TeamOptions(TypedDict, total=False):
-    """The keyword arguments that every team takes."""
-
-    name: str | None
-    description: str | None
-    emit_team_events: bool
-    """Whether each choice of a speaker is a `SelectSpeakerEvent` in the result."""
-    custom_message_types: Iterable[type[BaseMessage]] | None
-    """Only needed to load a message whose class has the name of another."""
-    runtime: None
 
 
 class Team(Member):
@@ -63,7 +51,7 @@ class Team(Member):
         max_turns: int | None = None,
         **options: Unpack[TeamOptions],
     ) -> None:
-        members = _checked(participants, termination_condition, options, self.manager)
+        members = checked_members(participants, termination_condition, options, self.manager)
         about = f"A team of {', '.join(member.name for member in members)}."
         super().__init__(
             options.get("name") or type(self).__name__, options.get("description") or about
@@ -244,26 +232,3 @@ class Team(Member):
     def _refuse_if_running(self, error: type[SandloopError], wish: str) -> None:
         if self._is_running:
             raise error(f"{self.name} is already running. Let it end, or cancel it, to {wish}.")
-
-
-def _checked(
-    participants: Iterable[Member], condition: object, options: Mapping[str, object], manager: str
-) -> list[Member]:
-    for option in options.keys() - TeamOptions.__annotations__.keys():
-        raise ConfigurationError(unknown("option", option, TeamOptions.__annotations__))
-    if options.get("runtime") is not None:
-        raise ConfigurationError("A team runs on your event loop. Leave `runtime` out.")
-    if not isinstance(condition, TerminationCondition | None):
-        raise ConfigurationError(
-            f"`termination_condition` must be a condition, not {condition!r:.80}. "
-            "A function can be wrapped in FunctionalTermination."
-        )
-    members = list(participants) if isinstance(participants, Iterable) else []
-    if not members or not all(isinstance(member, Member) for member in members):
-        raise ConfigurationError("`participants` must be a list of one or more agents or teams.")
-    taken = {manager}
-    for name in (member.name for member in members):
-        if name in taken:
-            raise ConfigurationError(f"The name {name!r} is taken. Names must be unique in a team.")
-        taken.add(name)
-    return members

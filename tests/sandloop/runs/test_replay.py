@@ -17,7 +17,7 @@ SUM = "n = sum(map(int, open('in.txt')))\nprint(n)\nopen('sum.txt', 'w').write(s
 POST = """\
 import os, urllib.request
 os.environ['no_proxy'] = ''  # Loopback would otherwise mean the sandbox's own.
-print(urllib.request.urlopen({url!r}, b'{{"messages": []}}').status)"""
+print(urllib.request.urlopen({url!r}, b'{{"model": "m", "messages": []}}').status)"""
 ARCHIVE = """\
 import gzip, random
 with gzip.GzipFile('out.gz', 'wb', mtime=random.getrandbits(31)) as file:
