@@ -25,8 +25,11 @@ class Ledger:
     instruction: str = ""
 
 
-def schema(names: Collection[str]) -> dict[str, Any]:
+def schema(names: Collection[str], may_be_done: bool) -> dict[str, Any]:
+    """Unless it is ruled out, a small model calls a task done before anyone has worked on it."""
     answers: list[dict[str, Any]] = [{"type": "boolean"}] * len(_QUESTIONS)
+    if not may_be_done:
+        answers[0] = {"type": "boolean", "enum": [False]}
     answers += [{"type": "string", "enum": list(names)}, {"type": "string"}]
     entries = (_object(reason={"type": "string"}, answer=answer) for answer in answers)
     return _object(**dict(zip(_KEYS, entries, strict=True)))

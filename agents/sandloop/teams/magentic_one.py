@@ -115,7 +115,8 @@ class MagenticOneGroupChat(Team):
     async def _judge(self, sitting: Sitting) -> Ledger:
         """A model that once gave no ledger in all its attempts gets one, until it does again."""
         own, names = self._own, self._table.members
-        question, shape = self._question(template("ledger")), ledger.schema(names)
+        question = self._question(template("ledger"))
+        shape = ledger.schema(names, may_be_done=bool(sitting.run.turns))
         step = None
         for attempt in range(1 if own.lacks_ledger else _LEDGER_ATTEMPTS):
             temperature = 0.8 if attempt else None

@@ -1,9 +1,17 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sandloop import CodeExecutorAgent, MagenticOneGroupChat, ScriptedModel
+from sandloop import (
+    CodeExecutorAgent,
+    MagenticOneGroupChat,
+    OpenAIChatCompletionClient,
+    ScriptedModel,
+)
 from sandloop.teams.ledger import Ledger, read
+from tests.rig.model_server import ModelServer
 from tests.sandloop.runs.scripts import fenced
 from tests.sandloop.teams.members import Echo, assistant, in_a_loop, ledger, said, speakers
 
@@ -24,6 +32,15 @@ async def test_plans_instructs_and_answers():
     assert all(word in result.messages[1].content for word in ("FACTS", "PLAN", "Echoes, as a"))
     assert result.stop_reason == "So it is"
     assert all("THE TASK" in str(request) for request in model.requests)
+
+
+@in_a_loop
+async def test_a_model_is_not_allowed_to_call_a_task_done_before_anyone_has_worked_on_it():
+    with ModelServer(["FACTS", "PLAN", ledger(), ledger(done=True), "Done."]) as server:
+        async with OpenAIChatCompletionClient("m", base_url=server.base_url) as client:
+            await MagenticOneGroupChat([Echo("a")], client).run(task="go")
+    shapes = [json.dumps(request["response_format"]) for request in server.requests[2:4]]
+    assert ['"enum": [false]' in shape for shape in shapes] == [True, False]
 
 
 @in_a_loop
