@@ -35,6 +35,8 @@ SETUP_TIME = 900
 
 _ARCHIVE = ".sandloop-setup.tar"
 _SNAPSHOT = Path(__file__).with_name("snapshot.py")
+# Without this, a script that failed halfway would be cached as one that worked.
+_STRICT = "set -e; command set -o pipefail 2>/dev/null || :; "
 _WEEK = 7 * 24 * 60 * 60
 _CACHE_SIZE = 5 * GIB
 _REUSED = "The setup was taken from the cache."
@@ -113,8 +115,9 @@ async def snapshot_of(
         yield Inputs({_ARCHIVE: str(archive)}), notes
 
 
-async def restore(box: SingleUseSandbox) -> None:
-    await _snapshot(box, "unpack")
+async def restore(box: SingleUseSandbox, expected: Sequence[str]) -> None:
+    """Any `expected` files are taken now, or they would later pass for the program's work."""
+    await _snapshot(box, "unpack", expected)
 
 
 async def _key(setup: Setup, seen: Inputs, box: SingleUseSandbox) -> str:
@@ -135,17 +138,17 @@ async def _make(
     await send(box, seen)
     await _snapshot(box, "mark")
     timeout = max(box.settings.timeout, SETUP_TIME)
-    # Without -e, a script that failed halfway would be cached as one that worked.
-    script = Program(f"set -e; {setup.command}", "sh")
+    script = Program(_STRICT + setup.command, "sh")
     result = await box.run_program(script, timeout=timeout, on_bytes=on_bytes)
     check_setup(setup.command, result, "" if on_bytes else result.output[-2000:])
-    if _ARCHIVE not in (await _snapshot(box, "pack")).files:
+    if _ARCHIVE not in (await _snapshot(box, "pack", [_ARCHIVE])).files:
         raise ConfigurationError("What the setup installed is too large to keep. Raise `memory`.")
 
 
-async def _snapshot(box: SingleUseSandbox, step: str) -> ExecutionResult:
+async def _snapshot(
+    box: SingleUseSandbox, step: str, wanted: Sequence[str] = ()
+) -> ExecutionResult:
     command = ["python3", "-I", "-c", _SNAPSHOT.read_text("utf-8"), step, _ARCHIVE]
-    wanted = [_ARCHIVE] if step == "pack" else []
     result = await box.run_program(Program(command=command), wanted=wanted, timeout=SETUP_TIME)
     if result.status != "ok":
         said = " ".join(result.notes) or result.output.strip().rpartition("\n")[2][-500:]

@@ -67,7 +67,7 @@ class Stage:
         async with single_use(options, self._on_progress, bool(self._snapshot)) as box:
             await send(box, self.inputs, self._snapshot)
             if self._snapshot:
-                await restore(box)
+                await restore(box, results.patterns)
             await send(box, inputs)
             wanted = [EVERYTHING] * bool(self.settings.work_dir) + [*results.patterns]
             result = await box.run_program(program, wanted=wanted, on_bytes=on_bytes)

@@ -81,7 +81,9 @@ class Environment:
         packages = f"venv/lib/python{_VERSION}/site-packages"
         beneath = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
         python = os.path.realpath(sys.executable)
-        self._write("venv/pyvenv.cfg", f"home = {os.path.dirname(python)}\n")
+        # Left unsaid, Python would add the base installation's packages and the user's.
+        config = f"home = {os.path.dirname(python)}\ninclude-system-site-packages = false\n"
+        self._write("venv/pyvenv.cfg", config)
         # A plain path would leave out what the `.pth` files beneath add.
         lines = (f"import site; site.addsitedir({path!r})\n" for path in beneath)
         self._write(f"{packages}/_beneath.pth", "".join(lines))

@@ -38,6 +38,18 @@ def test_all_that_a_setup_does_is_carried_over(run, project, backend):
     assert sorted(it.name for it in project.iterdir()) == ["edited", "gone"]
 
 
+def test_what_the_setup_wrote_is_no_result_of_the_programs(run, project):
+    setup = Setup("echo setup | tee stale rewritten")
+    result = run("echo program > rewritten", expect=["stale", "rewritten"], setup=setup)
+    assert (result.exit_code, result.notes) == (1, ["Expected, but not written: stale."])
+    assert {it.name: it.read_text() for it in project.iterdir()} == {"rewritten": "program\n"}
+
+
+def test_a_new_interpreter_sees_the_packages_that_a_block_does(run):
+    script = "python -c 'import site, pytest; print(site.ENABLE_USER_SITE, site.PREFIXES[1:])'"
+    assert run(script, install=True).stdout == "False []\n"
+
+
 def test_the_key_covers_all_that_the_setup_sees(run, project):
     (project / "deps").write_text("1\n")
     (project / "code").write_text("1\n")
@@ -53,7 +65,7 @@ def test_the_key_covers_all_that_the_setup_sees(run, project):
 def test_a_setup_has_no_network_and_one_that_fails_is_not_kept(run, project):
     fetch = "python -c \"import urllib.request as it; it.urlopen('http://refused.invalid')\""
     with pytest.raises(ConfigurationError, match=r"(?s)exit code 1.*refused\.invalid was refused"):
-        run("true", setup=Setup(f"{fetch}\ntrue"))
+        run("true", setup=Setup(f"{fetch} | cat\ntrue"))
     assert not list(project.parent.glob("home/setups/*"))
 
 
