@@ -155,7 +155,9 @@ runs:
           each --file= "${FILES:-.}"
           one --timeout= "${TIMEOUT:-600}"
           each "" "$OPTIONS"
-          arguments=(exec "${flags[@]}" --language=sh -c "set -e; $RUN")
+          # As in a step of GitHub's own, `pytest | tee log` fails when pytest does.
+          strict="set -e; command set -o pipefail 2>/dev/null || :"
+          arguments=(exec "${flags[@]}" --language=sh -c "$strict; $RUN")
         else
           results=$(mktemp -d "$RUNNER_TEMP/sandloop/batch-XXXXXX")/results.jsonl
           echo "results=$results" >>"$GITHUB_OUTPUT"

@@ -65,7 +65,7 @@ def test_no_expression_is_spliced_into_a_script():
 
 
 def test_run_keeps_inputs_as_text_and_passes_the_exit_code_on(runner):
-    script = 'cat "$NAME" made > "out; touch pwned"\necho "::error::$GITHUB_OUTPUT."; exit 3'
+    script = 'cat "$NAME" made > "out; touch pwned"\necho "::error::$GITHUB_OUTPUT."; exit 3 | cat'
     runner = runner(
         run=script,
         setup="echo setup > made",
