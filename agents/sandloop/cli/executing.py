@@ -16,6 +16,7 @@ from sandloop_executor.source import MAX_CODE, checked_language
 
 from ..logs import defused
 from ..programs import Inputs, Results, Setup, Stage
+from ..programs.paths import refuse_links_in
 from ..text import inert
 from . import exits
 from .stopping import run_until_stopped
@@ -101,6 +102,7 @@ def _result_of(invocation: Invocation, options: dict[str, Any], as_json: bool) -
     expect, out = options.pop("expect", ()), options.pop("out", None)
     if out and not expect:
         raise ConfigurationError("--out is where results go. Name them with --expect.")
+    refuse_links_in(options)
     results = Results.of(expect, out or (None if "work_dir" in options else "."))
     inputs = Inputs.of([*options.pop("files", ()), *filter(None, [invocation.file])])
     stage = Stage(inputs, cast(SandboxOptions, options), log_progress)

@@ -12,6 +12,7 @@ from sandloop_executor.errors import SandloopError
 
 from .. import ci
 from ..events import Emit, Event
+from ..programs.paths import refuse_links_in
 from ..task import SolveResult
 from ..task.options import TaskOptions
 from ..task.record import History, RunEndedEvent
@@ -61,6 +62,8 @@ def watch(
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         try:
             ci.check_options(options, interactive)
+            if ci.under_ci():
+                refuse_links_in(options)
             options = _with_input(options, transcript, terminal.console.is_terminal)
             follow_ups = next_question if interactive else None
             result = asyncio.run(work(cast(TaskOptions, options), emit, follow_ups))

@@ -21,6 +21,8 @@ from sandloop_executor.workdir import changes_in, checked_name
 
 from .paths import absolute, to_read
 
+_PAGE = 4096
+
 
 @dataclass
 class Inputs:
@@ -83,8 +85,9 @@ class Inputs:
 
     @cached_property
     def size(self) -> int:
+        """The room that they take inside, where each file fills whole pages."""
         on_disk = (os.stat(it).st_size for it in self.files.values() if os.path.exists(it))
-        return sum(on_disk) + sum(map(len, self.texts.values()))
+        return sum(size + -size % _PAGE for size in [*on_disk, *map(len, self.texts.values())])
 
     @cached_property
     def digest(self) -> str:

@@ -1,9 +1,10 @@
 """Paths that the caller names in a checkout, where a stranger may have put links."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.guest.tree import PARTIAL, why_left_out
@@ -30,6 +31,14 @@ def to_write(named: StrPath) -> Path:
     if not is_direct:
         raise _misleading(named, real)
     return real
+
+
+def refuse_links_in(options: Mapping[str, Any]) -> None:
+    """Hold a command's `files` and `work_dir` to those two rules."""
+    for named in options.get("files") or ():
+        to_read(named)
+    if options.get("work_dir"):
+        to_write(options["work_dir"])
 
 
 def may_be_copied(path: Path, root: Path) -> bool:

@@ -1,5 +1,6 @@
 """`Results`: the files that a program is to write, and the one folder that they may go to."""
 
+import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from sandloop_executor.guest.wanted import is_wanted
 from sandloop_executor.sandbox import StrPath
 from sandloop_executor.workdir import checked_name
 
+from ..ci import in_checkout
 from .paths import replacing, to_write
 
 
@@ -43,6 +45,8 @@ class Results:
         for name in self.among(written):
             target = self.folder / name
             try:
+                if self._would_change_the_checkout(name, self.folder):
+                    raise OSError(0, "it is in the checkout already, and only a wildcard names it")
                 self.folder.mkdir(parents=True, exist_ok=True)
                 for way in (self.folder / it for it in parents(name)):
                     if way.is_symlink():
@@ -55,3 +59,10 @@ class Results:
                     f"The result {target} cannot be written: {error.strerror}. "
                     "Choose another folder with --out."
                 ) from None
+
+    def _would_change_the_checkout(self, name: str, folder: Path) -> bool:
+        """`*.xml` is meant for reports, and not for the `pom.xml` that the next step runs."""
+        is_spelled_out = not {name, *parents(name)}.isdisjoint(self.patterns)
+        if is_spelled_out or not Path.cwd().is_relative_to(folder):
+            return False
+        return os.path.lexists(folder / name) and in_checkout(folder / name)

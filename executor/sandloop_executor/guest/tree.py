@@ -22,10 +22,14 @@ CREDENTIALS = "may hold credentials"
 VIRTUAL_ENVIRONMENT = "a virtual environment"
 NOT_PLAIN = "a link or a special file"
 UNREADABLE = "unreadable"
+VERSION_CONTROL = "version control"
 LITTER = ""
 """The reason for leaving out what nobody will miss, which is not reported."""
 
-_SECRET_STARTS = (".env", "oai_config_list", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+_SECRET_STARTS = (
+    *(".env", "oai_config_list", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
+    *("gha-creds-", "git-credentials-"),  # GitHub Actions write these on the runner.
+)
 _SECRET_ENDS = (".env", ".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".tfstate")
 _SECRET_NAMES = """
     .ssh .gnupg .aws .azure .kube .docker .netrc _netrc .pypirc .npmrc .pgpass .git-credentials
@@ -33,7 +37,7 @@ _SECRET_NAMES = """
 """
 _REASONS = {
     **dict.fromkeys(_SECRET_NAMES.split(), CREDENTIALS),
-    **dict.fromkeys((".git", ".hg", ".svn"), "version control"),
+    **dict.fromkeys((".git", ".hg", ".svn"), VERSION_CONTROL),
     **dict.fromkeys((".venv", "pyvenv.cfg", "conda-meta"), VIRTUAL_ENVIRONMENT),
     "__pycache__": LITTER,
 }

@@ -79,6 +79,12 @@ def test_exit_codes(execute, arguments, code, said):
     assert (exit_code, stdout) == (code, b"") and stderr.startswith(said), stderr
 
 
+def test_the_work_directory_is_not_reached_through_a_link(execute, tmp_path, tmp_path_factory):
+    (tmp_path / "out").symlink_to(tmp_path_factory.mktemp("runner"))
+    code, _, said = execute("--work-dir", "out", "--", "true")
+    assert code == 125 and b"through a link" in said
+
+
 def test_json_is_one_object_even_for_a_failure_of_ours(execute, tmp_path):
     code = "print('##[x]'); open('a', 'w')"
     result = json.loads(execute("--json", "--expect", "a", "-c", code, env={"CI": "1"})[1])

@@ -23,3 +23,9 @@ def test_the_checkout_does_not_choose_the_model(sandloop, tmp_path):
         done = sandloop("run", "x", env=env)
     assert done.returncode == 2 and "no model configuration is read" in done.stderr
     assert not server.requests
+
+
+def test_an_input_is_not_read_through_a_link_out_of_the_checkout(sandloop, tmp_path):
+    (tmp_path / "data.csv").symlink_to(__file__)
+    done = sandloop("run", "x", "--file", "data.csv", env=CI | {"GITHUB_WORKSPACE": str(tmp_path)})
+    assert done.returncode == 2 and "data.csv leads through a link" in done.stderr

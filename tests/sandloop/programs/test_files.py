@@ -35,12 +35,12 @@ def test_a_copy_keeps_links_and_modes_and_cannot_change_the_checkout(run, projec
 
 
 def test_credentials_stay_out_unless_named(run, project):
-    for name in (".git/config", ".env", "tests/fixture.pem"):
+    for name in (".git/config", ".env", "gha-creds-1.json", "tests/fixture.pem"):
         write(project / name)
     result = run("find . -type f", files=[".", "tests/fixture.pem"])
     assert result.stdout == "./tests/fixture.pem\n"
     assert sorted(result.notes) == [
-        "Not copied (may hold credentials): .env.",
+        "Not copied (may hold credentials): .env, gha-creds-1.json.",
         "Not copied (version control): .git.",
     ]
 
@@ -73,6 +73,20 @@ def test_too_much_is_refused_before_it_is_sent(run, project):
         file.truncate(30 * 2**20)
     with pytest.raises(ConfigurationError, match="30 MiB to copy in"):
         run("true", memory="64m")
+
+
+def test_a_small_file_takes_a_whole_page():
+    assert Inputs.of_texts({"a": "1", "b": "1" * 4097, "c": ""}).size == 3 * 4096
+
+
+def test_under_ci_a_wildcard_replaces_nothing_in_the_checkout(run, project, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    (project / ".git").mkdir()
+    for name in ("junit.xml", "pom.xml"):
+        write(project / name, "old\n")
+    with pytest.raises(SandloopError, match=r"pom\.xml cannot be written.*wildcard"):
+        run("echo new | tee a.xml junit.xml pom.xml", expect=["*.xml", "junit.xml"])
+    assert [it.read_text() for it in sorted(project.glob("*.xml"))] == ["new\n", "new\n", "old\n"]
 
 
 def test_only_named_results_come_back(run, project):
