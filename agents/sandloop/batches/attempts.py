@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from sandloop_executor.errors import SandboxLostError, SandloopError
+from sandloop_executor.single_use import Program
 
 from ..programs import Inputs, Results, Stage
 from .jobs import Job
@@ -19,6 +20,7 @@ Outcome = dict[str, Any]
 """Fields of a JobResult."""
 
 MOST_ATTEMPTS = 5
+OWN_FAULT = "An empty job runs, so check this one's `env`, `memory`, `files` and `expect`."
 _PAUSE = 0.1
 _LONGEST_NAME = 100
 
@@ -44,11 +46,22 @@ async def result_of(job: Job, digest: str, run: Callable[[Job], Awaitable[Outcom
         outcome = await retried(attempt)
     except Exception as error:
         said = str(error) if isinstance(error, SandloopError) else repr(error)
-        outcome = {"status": "broken", "notes": [said]}
+        outcome = {"status": "broken", "notes": [said, *getattr(error, "__notes__", ())]}
     passed = outcome["status"] in PASSING
     return JobResult(
         id=job.id, passed=passed, digest=digest, attempts=attempts, meta=job.meta, **outcome
     )
+
+
+async def is_own_fault(job: Job, error: SandloopError, stage: Stage) -> bool:
+    """Whether the job's own settings can explain the error, and one without them runs."""
+    from ..models.protocol import ModelError
+
+    if isinstance(error, ModelError) or not (job.env or job.memory or job.files or job.expect):
+        return False
+    with suppress(SandloopError):
+        return (await stage.run(Program(), Results())).status == "ok"
+    return False
 
 
 async def run_code(job: Job, inputs: Inputs | None, results: Results, stage: Stage) -> Outcome:

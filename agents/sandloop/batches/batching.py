@@ -18,12 +18,12 @@ from sandloop_executor.options import SandboxOptions, count, unknown
 from sandloop_executor.progress import log_progress
 
 from ..programs import Inputs, Setup, Stage
-from ..programs.paths import replacing, to_write
+from ..programs.paths import replacing
 from . import attempts, junit, summary
 from .job_list import JobList, Source, path_of
 from .jobs import Job
 from .ledger import Ledger, lock_file_of, locked
-from .options import BatchOptions, default_jobs, report_file, seal_for
+from .options import BatchOptions, default_jobs, out_folder, report_file, seal_for
 from .result import FAILING, UNDECIDED, BatchResult
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Batch:
         self._results, self._junit, self._summary = (
             report_file(given.pop(name, None)) for name in ("results", "junit", "summary")
         )
-        self._out = to_write(given.pop("out")) if "out" in given else None
+        self._out = out_folder(given.pop("out", None))
         files = given.pop("files", ())
         self._files = [files] if isinstance(files, str | Path) else list(files)
         self._at_once = count("jobs", given.pop("jobs"), least=1) if "jobs" in given else None
@@ -91,7 +91,8 @@ class Batch:
             await in_thread(lambda: jobs.load(self._circumstances))
             if self._results:
                 await to_the_end(asyncio.to_thread(stack.enter_context, locked(self._results)))
-            opening = asyncio.to_thread(Ledger, self._results, jobs.digests, self._redo)
+            seal = seal_for(self._results)
+            opening = asyncio.to_thread(Ledger, self._results, jobs.digests, self._redo, seal)
             self._ledger = await to_the_end(opening)
             self.result = BatchResult(self._ledger, stage.notes)
             try:
@@ -124,7 +125,7 @@ class Batch:
     @cached_property
     def _shared_circumstances(self) -> str:
         stage, setup = self._stage, self._setup and dataclasses.astuple(self._setup)
-        shared = [stage.options, stage.inputs.digest, setup, self._out, seal_for(self._results)]
+        shared = [stage.options, stage.inputs.digest, setup, self._out]
         return json.dumps(shared, sort_keys=True, default=str)
 
     def _circumstances(self, job: Job) -> str:
@@ -159,6 +160,15 @@ class Batch:
                 )
 
     async def _attempt(self, job: Job) -> attempts.Outcome:
+        try:
+            return await self._run_job(job)
+        except SandloopError as error:
+            if await attempts.is_own_fault(job, error, self._stage):
+                self._broken_in_a_row = 0
+                error.add_note(attempts.OWN_FAULT)
+            raise
+
+    async def _run_job(self, job: Job) -> attempts.Outcome:
         inputs = await asyncio.to_thread(self._jobs.inputs_of, job) if job.files else None
         results = attempts.results_for(job, self._out)
         if job.task is None:

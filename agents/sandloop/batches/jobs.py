@@ -1,4 +1,4 @@
-"""One job, as a line gives it. A line is untrusted: it cannot loosen the sandbox."""
+"""One job, as a line gives it. A line is untrusted: of the limits, it can raise only its time."""
 
 import os
 from collections.abc import Mapping
@@ -7,12 +7,14 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.guest.tree import VERSION_CONTROL, why_left_out
 from sandloop_executor.options import SandboxOptions, Settings, format_size, unknown
 from sandloop_executor.single_use import Program
 from sandloop_executor.source import MAX_CODE, checked_language
 from sandloop_executor.workdir import checked_name
 
 _LONGEST_ID = 500
+_DEEPEST_META = 100
 _KINDS = {
     "id": "text or a whole number",
     "command": "a list of arguments, or text for a shell",
@@ -98,13 +100,24 @@ class Job(BaseModel, frozen=True, strict=True):
 
             question_of(self.task, {"check": self.check})
         for name in self.expect:
-            checked_name(name)
+            if VERSION_CONTROL in map(why_left_out, checked_name(name).split("/")):
+                raise ConfigurationError(f"A job may not bring back {name!r}: git would obey it.")
+        if _is_deeper(self.meta, _DEEPEST_META):
+            raise ConfigurationError(f"`meta` may be nested at most {_DEEPEST_META} deep.")
         is_plain = self.model_fields_set.isdisjoint(("env", "timeout", "memory"))
         if not is_plain and Settings.of(self.options(settings)).memory > settings.memory:
             raise ConfigurationError(
                 f"`memory` may not be above the batch's {format_size(settings.memory)}. "
                 "Raise that with --memory."
             )
+
+
+def _is_deeper(value: object, most: int) -> bool:
+    """What only just parses here might not at the job's turn, further down the stack."""
+    if not isinstance(value, dict | list | tuple):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return not most or any(_is_deeper(it, most - 1) for it in parts)
 
 
 def _check_names(given: Mapping[Any, object]) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from html import escape
 
-from ..logs import plain
+from ..logs import defused
 from .result import UNDECIDED, BatchResult, JobResult
 
 _OUTPUT_KEPT = 8000
@@ -38,7 +38,7 @@ def _failure(job: JobResult) -> str:
 
 def _text(text: str) -> str:
     # Jenkins and GitLab take this marker as an order to publish the file that it names.
-    text = plain(text).replace("[[ATTACHMENT|", "[[ATTACHMENT |")
+    text = defused(text).replace("[[ATTACHMENT|", "[[ATTACHMENT |")
     return escape(_NOT_XML.sub("\N{REPLACEMENT CHARACTER}", text))
 
 

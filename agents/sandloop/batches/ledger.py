@@ -1,5 +1,6 @@
 """`Ledger`: the results file. A line is added as each job ends, so a kill loses only that line."""
 
+import hmac
 import json
 import shutil
 import sqlite3
@@ -14,10 +15,12 @@ from typing import IO
 from sandloop_executor.errors import ConfigurationError, SandloopError
 
 from ..file_lock import try_lock
+from ..logs import defused
 from ..programs.paths import replacing, to_write
 from .result import JobResult
 
 _START = b'{"id": '
+_SEAL = b', "seal": "'
 
 
 def lock_file_of(results: Path) -> Path:
@@ -43,12 +46,15 @@ def locked(results: Path) -> Iterator[None]:
 
 
 class Ledger:
-    def __init__(self, path: Path | None, digests: Mapping[str, str], redo: Container[str]) -> None:
+    def __init__(
+        self, path: Path | None, digests: Mapping[str, str], redo: Container[str], seal: str = ""
+    ) -> None:
         """Results that are stale, or have a status in `redo`, are dropped. No path, no file.
 
-        Those of other jobs than these stay, and are not counted.
+        Those of other jobs than these stay, and are not counted. With a `seal`, each line is
+        signed, and one that is not counts as stale.
         """
-        self.path, self.digests = path, digests
+        self.path, self.digests, self._seal = path, digests, seal.encode()
         self.done: dict[str, int] = {}
         """Where the result of each finished job starts."""
         self.statuses: Counter[str] = Counter()
@@ -63,7 +69,7 @@ class Ledger:
     def add(self, result: JobResult) -> None:
         with self._explained():
             at = self._file.seek(0, 2)
-            self._file.write(json.dumps(vars(result)).encode() + b"\n")
+            self._file.write(self._signed(defused(json.dumps(vars(result))).encode()) + b"\n")
             self._file.flush()
         self._count(result, at)
 
@@ -84,10 +90,20 @@ class Ledger:
                 continue
             key = str(result.id)
             if key in self.digests:
-                if key in self.done or result.digest != self.digests[key] or result.status in redo:
+                is_current = result.digest == self.digests[key] and self._is_ours(line.rstrip())
+                if key in self.done or not is_current or result.status in redo:
                     continue
                 self._count(result, new.tell())
             new.write(line.rstrip() + b"\n")
+
+    def _signed(self, line: bytes) -> bytes:
+        if not self._seal:
+            return line
+        signature = hmac.new(self._seal, line, "sha256").hexdigest()[:32]
+        return line[:-1] + _SEAL + signature.encode() + b'"}'
+
+    def _is_ours(self, line: bytes) -> bool:
+        return not self._seal or line == self._signed(line.rpartition(_SEAL)[0] + b"}")
 
     def _parsed(self, number: int, line: bytes) -> JobResult | None:
         """None for a last line that a kill or a power cut has torn."""

@@ -67,8 +67,19 @@ def report_file(named: StrPath | None) -> Path | None:
     return path
 
 
+def out_folder(named: StrPath | None) -> Path | None:
+    """Raises ConfigurationError where a job could name a folder of the project's by its id."""
+    path = None if named is None else to_write(named)
+    if path and Path.cwd().is_relative_to(path):
+        raise ConfigurationError(
+            f"Each job writes to a folder in {path} that its id names, and so could replace the "
+            "files there. Give --out a folder of its own."
+        )
+    return path
+
+
 def seal_for(results: Path | None) -> str:
-    """A secret for the digests, where a pull request could bring results of its own making."""
+    """A secret to sign results with, where a pull request could bring results of its own making."""
     if not (results and in_checkout(results)):
         return ""
     seal, new = sandloop_home() / "batch-seal", os.urandom(16).hex()

@@ -87,7 +87,9 @@ def test_results_that_come_with_a_pull_request_do_not_count(monkeypatch, tmp_pat
     Path(".git").mkdir()
     assert (ran(jobs(a="")), ran(jobs(a=""))) == (["a"], [])
     monkeypatch.setenv("SANDLOOP_HOME", str(tmp_path / "another machine"))
-    assert ran(jobs(a="")) == ["a"]
+    assert ran(jobs(a="", b="exit(1)")) == ["a", "b"]
+    RESULTS.write_text(RESULTS.read_text().replace('"error"', '"ok"'))
+    assert ran(jobs(a="", b="exit(1)")) == ["b"]
 
 
 @pytest.mark.parametrize("text", ['{"id": "a", "code": ""}', "notes", '{"id": "a\n{}\n'])
@@ -140,8 +142,22 @@ def test_a_lost_setup_is_tried_again(faults):
 def test_a_batch_stops_when_job_after_job_cannot_be_run(faults):
     faults += [SandboxError("The engine has gone.")] * 20
     with pytest.raises(SandloopError, match=r"10 jobs in a row.*The engine has gone"):
-        batch([{"id": n, "code": ""} for n in range(20)], jobs=1, results=RESULTS)
+        source = [{"id": n, "code": "", "env": {"A": "a"} if n == 9 else {}} for n in range(20)]
+        batch(source, jobs=1, results=RESULTS)
     assert len(ids_on_disk()) == 10
+
+
+def test_jobs_that_break_their_own_sandboxes_do_not_stop_the_batch(monkeypatch):
+    monkeypatch.setattr("sandloop.batches.batching._MOST_BROKEN_IN_A_ROW", 2)
+    source = [{"id": n, "code": "", "env": {"PYTHONHOME": "/nowhere"}} for n in range(2)]
+    result = batch([*source, *jobs(last="")], jobs=1)
+    assert [it.status for it in result] == ["broken", "broken", "ok"]
+    assert result[1].notes[-1] == attempts.OWN_FAULT
+
+
+def test_an_id_cannot_name_a_folder_of_the_project(no_sandbox):
+    with pytest.raises(ConfigurationError, match="a folder of its own"):
+        batch([{"id": "scripts", "code": "", "expect": ["deploy.sh"]}], out=".")
 
 
 def test_jobs_overlap_and_cancelling_keeps_what_is_done():

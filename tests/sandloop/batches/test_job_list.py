@@ -40,7 +40,8 @@ def test_files_as_people_save_them(data):
     assert digests_of(data) == digests_of(TWO.encode())
 
 
-def test_every_bad_line_is_named_before_anything_runs(no_sandbox):
+def test_every_bad_line_is_named_before_anything_runs(no_sandbox, monkeypatch):
+    monkeypatch.setattr("sandloop.batches.job_list._PROBLEMS_SHOWN", 100)
     Path("../secret").touch()
     Path(".env").touch()
     Path("link").symlink_to("../secret")
@@ -66,12 +67,14 @@ def test_every_bad_line_is_named_before_anything_runs(no_sandbox):
         b'{"id": "n", "code": "", "check": ["true"]}': "belongs to a job with `task`",
         b'{"id": "o", "task": " "}': "task is empty",
         b'{"meta": ' + b"[" * 100_000: "nested too deeply",
+        b'{"id": "p", "code": "", "meta": ' + b"[" * 101 + b"]" * 101 + b"}": "at most 100 deep",
+        b'{"id": "q", "code": "", "expect": [".git/config"]}': "git would obey",
     }
     Path("jobs.jsonl").write_bytes(b"\n".join(lines))
     with pytest.raises(ConfigurationError) as raised:
         batch("jobs.jsonl", results="results.jsonl")
     heading, *said = str(raised.value).splitlines()
-    assert heading == "jobs.jsonl has 19 bad lines, so nothing was run:"
+    assert heading == "jobs.jsonl has 21 bad lines, so nothing was run:"
     expected = [(number, why) for number, why in enumerate(lines.values(), 1) if why]
     for line, (number, why) in zip(said, expected, strict=True):
         assert line.startswith(f"  line {number}: ") and why in line

@@ -46,3 +46,12 @@ def test_nothing_that_a_job_says_is_markdown(name, text):
         return [(it.type, [child.type for child in it.children or ()]) for it in tokens]
 
     assert shape(name, text) == shape("name", "text")
+
+
+def test_the_results_and_the_junit_report_are_safe_to_print_in_a_log(tmp_path):
+    said = "a\n::error::b ##[error]c"
+    ledger = Ledger(tmp_path / "results", {"a": "digest"}, ())
+    ledger.add(JobResult(id="a", status="error", passed=False, digest="digest", stderr=said))
+    printed = ledger.path.read_text() + "".join(junit.report(BatchResult(ledger, []), "jobs"))
+    assert "\n::" not in printed and "##[" not in printed
+    assert ledger.read("a").stderr == said
