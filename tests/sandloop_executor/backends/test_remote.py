@@ -45,6 +45,19 @@ def test_files_go_in_and_out_of_an_engine_that_cannot_see_them(remote):
         assert box.get("part") == large[:9_000_000]
 
 
+@pytest.mark.parametrize("remote", ["tls"], indirect=True)
+def test_exec_takes_a_checkout_to_the_engine_and_a_result_back(remote, tmp_path):
+    (tmp_path / "in").write_text("in\n")
+    flags = ["--image", "minimal", "--file", ".", "--expect", "out"]
+    command = [sys.executable, "-P", "-m", "sandloop", "exec", *flags, "--", "sh", "-c"]
+    requests = []
+    remote.rewrite = lambda request: requests.append(request) or request
+    done = subprocess.run([*command, "tee out < in; exit 3"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (3, b"in\n", b"")
+    assert (tmp_path / "out").read_text() == "in\n"
+    assert b"/containers/create" in b"".join(requests)
+
+
 def test_a_cancel_gets_through_against_a_flood(remote):
     with Sandbox(image="minimal") as box:
         for _ in range(20):
