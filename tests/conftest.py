@@ -79,6 +79,7 @@ def _own_state(request, tmp_path_factory):
         patch.setenv("KUBECONFIG", os.devnull)
         if request.config.getoption("kubernetes"):
             patch.setenv("KUBECONFIG", cluster.script("kubeconfig"))
+            patch.setenv("no_proxy", f"{cluster.NODE_ADDRESS},{os.environ.get('no_proxy', '')}")
             if any(map(_runs_on_pods, request.session.items)):
                 cluster.default_image()
         yield

@@ -364,6 +364,11 @@ class TestLargeInputs:
         monkeypatch.setattr(workdir, "LARGE_FILE", MIB)
         monkeypatch.setattr(workdir, "ROOM_FOR_COPIES", 0)
 
+    @pytest.fixture(params=["native", "docker"])
+    def backend(self, request, require):
+        """A pod cannot see this machine's files."""
+        return require(request.param)
+
     @staticmethod
     def write(work, text, size=MIB, mode=0o644):
         path = lay_out(work, {"data/new": text}) / "data/new"

@@ -143,6 +143,18 @@ def test_a_bad_kubeconfig_is_explained_and_not_quoted(tmp_path, monkeypatch, tex
     assert "made-up-secret" not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("host", "is_direct"),
+    [("10.1.2.3:6443", True), ("api.corp.test", True), ("127.0.0.1", True), ("other.test", False)],
+)
+def test_the_proxy_is_chosen_as_kubectl_chooses_it(monkeypatch, host, is_direct):
+    monkeypatch.setenv("https_proxy", "proxy.test:3128")
+    monkeypatch.setenv("no_proxy", "10.0.0.0/8, .corp.test")
+    assert credentials._proxy(f"https://{host}") == (
+        None if is_direct else "http://proxy.test:3128"
+    )
+
+
 def test_a_missing_extra_names_the_command_that_installs_it(monkeypatch):
     for name in ("link", "api"):
         monkeypatch.delitem(sys.modules, f"{manifest.__package__}.{name}", raising=False)

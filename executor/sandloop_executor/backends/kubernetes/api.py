@@ -42,11 +42,13 @@ class Pods:
     def __init__(self, arguments: dict[str, Any], namespace: str) -> None:
         self.namespace = namespace
         self.swept_at: float | None = None
-        self._tls = arguments["verify"]
+        self._tls, self._proxy = arguments["verify"], arguments["proxy"]
         self._path = f"/api/v1/namespaces/{namespace}/pods"
         self._authorization: str | None = None
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=16)
-        self._http = httpx2.AsyncClient(**arguments, timeout=_TIMEOUT, limits=limits)
+        self._http = httpx2.AsyncClient(
+            **arguments, timeout=_TIMEOUT, limits=limits, trust_env=False
+        )
 
     async def create(self, pod: Json) -> Json:
         response = await self._request("POST", "", json=pod)
@@ -108,7 +110,7 @@ class Pods:
                     ssl=self._tls if is_secure else None,
                     additional_headers=headers,
                     subprotocols=_PROTOCOLS,
-                    proxy=self._http.trust_env or None,
+                    proxy=self._proxy,
                     compression=None,
                     open_timeout=_TIMEOUT,
                     ping_interval=None,
@@ -119,7 +121,7 @@ class Pods:
                     break
             except (OSError, EOFError, WebSocketException) as error:
                 raise SandboxLostError(
-                    f"The connection to pod {name} broke as it was made ({error!r}). Try again."
+                    f"The connection to pod {name} broke as it was made ({error}). Try again."
                 ) from None
         kind = SandboxError if status in (401, 403) else SandboxLostError
         raise kind(self._refusal("start a command in the pod", status, body))

@@ -2,8 +2,12 @@
 
 import json
 import os
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import yaml
 from lightkube import KubeConfig
@@ -50,9 +54,22 @@ def load(files: Source) -> tuple[dict[str, Any], str]:
     else:
         kept = {name: arguments[name] for name in ("base_url", "verify", "auth")}
         # A pod's proxy is its way out of the cluster, and no way to the API server.
-        return kept | {"trust_env": bool(files)}, config.namespace
+        return kept | {"proxy": _proxy(config.cluster.server) if files else None}, config.namespace
     where = " and ".join(str(path) for path, _ in files) or "this pod's service account"
     raise ConfigurationError(f"The credentials in {where} cannot be used: {reason}. {_REMEDY}")
+
+
+def _proxy(server: str) -> str | None:
+    """As kubectl decides it: loopback is direct, and NO_PROXY may hold ranges."""
+    url, proxies = urlsplit(server), getproxies()
+    for entry in ("127.0.0.0/8", "::1", *proxies.get("no", "").split(",")):
+        with suppress(ValueError):
+            if ip_address(url.hostname or "") in ip_network(entry.strip(), strict=False):
+                return None
+    proxy = proxies.get(url.scheme)
+    if not proxy or url.hostname == "localhost" or proxy_bypass(url.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _merged(paths: list[Path]) -> KubeConfig:
