@@ -99,6 +99,7 @@ from .events import ToolCallSummaryMessage as ToolCallSummaryMessage
 from .events import TurnStartedEvent as TurnStartedEvent
 from .events import UsageEvent as UsageEvent
 from .events import UserInputRequestedEvent as UserInputRequestedEvent
+from .events.base import RequestUsage as RequestUsage
 from .exports import export as export
 from .groups import GroupChat as GroupChat
 from .groups import GroupChatManager as GroupChatManager
