@@ -19,6 +19,7 @@ def flaws(folder, name, content, task="", code=""):
     [
         ("one number", ("a.txt", "kind,n\nTea,1\nCake,2\n", NUMBER)),
         ("one number", ("a.txt", "0    4\ndtype: int64", NUMBER)),
+        ("one number", ("a.txt", "n    1.0\nprice    2.0", NUMBER)),
         ("description of an object", ("a.txt", "<bound method Series.sum of 0>")),
         ("no rows matched", ("a.txt", "nan")),
         ("no rows matched", ("a.txt", "0.0\n", NUMBER)),

@@ -40,7 +40,8 @@ def flaws_in(name: str, path: Path, task: str, code: str) -> Iterator[str]:
 
 def _of_value(name: str, text: str, task: str) -> Iterator[str]:
     asked = None if _SEVERAL.search(task) else _ONE_VALUE.search(task)
-    if asked and (text.count("\n") > 1 or _PRINTED_OBJECT.search(text)):
+    is_table = text.count("\n") > 1 or re.search(r"\d\n.*\d$", text)
+    if asked and (is_table or _PRINTED_OBJECT.search(text)):
         yield f"{name} must hold one {asked[1].lower()} and nothing else, not a table."
     elif _PRINTED_OBJECT.search(text):
         yield f"{name} holds Python's description of an object, not its values."
