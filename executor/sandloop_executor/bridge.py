@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class _Caller:
-    """A thread that is waiting in `block_on`. Only the loop's thread adds to its inbox."""
+    """A thread that is waiting in `block_on`."""
 
     def __init__(self) -> None:
         self.inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -32,6 +32,14 @@ class _Caller:
     def serve(self) -> None:
         while self.waiting or not self.inbox.empty():
             self.inbox.get()()
+
+    def run(self, future: Future[T], function: Callable[[], T]) -> None:
+        try:
+            _fulfil(future, function)
+        except BaseException:
+            # Told before it is cancelled, the work would take this for an error and go on.
+            self.inbox.put(partial(_interrupt, future))
+            raise
 
     def release(self, _: object = None) -> None:
         self.waiting = False
@@ -118,14 +126,16 @@ async def on_background_loop(coroutine: Coroutine[Any, Any, T]) -> T:
 
 async def call_back(function: Callable[..., T | Awaitable[T]], *arguments: object) -> T:
     """Call a user's function, plain or async, without ever blocking the loop."""
-    caller = _caller.get()
-    call = partial(contextvars.copy_context().run, function, *arguments)
+    caller, context = _caller.get(), contextvars.copy_context()
+    # The function may run a loop of its own, whose callbacks cannot wait for this busy thread.
+    context.run(_caller.set, None)
+    call = partial(context.run, function, *arguments)
     result: Any
     if inspect.iscoroutinefunction(function):
         result = function(*arguments)
     elif caller is not None and caller.waiting:
         future: Future[Any] = Future()
-        caller.inbox.put(partial(_fulfil, future, call))
+        caller.inbox.put(partial(caller.run, future, call))
         result = await asyncio.wrap_future(future)
     else:
         result = await asyncio.to_thread(_without_stop_iteration, call)
@@ -135,7 +145,14 @@ async def call_back(function: Callable[..., T | Awaitable[T]], *arguments: objec
 async def in_daemon_thread(function: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, for slow work that must not hold up the interpreter's exit."""
     future: Future[T] = Future()
-    threading.Thread(target=_fulfil, args=(future, function), daemon=True).start()
+
+    def run() -> None:
+        try:
+            _fulfil(future, function)
+        finally:
+            _interrupt(future)
+
+    threading.Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(future)
 
 
@@ -146,9 +163,11 @@ def _fulfil(future: Future[T], function: Callable[[], T]) -> None:
         future.set_result(_without_stop_iteration(function))
     except Exception as error:
         future.set_exception(error)
-    except BaseException:
+
+
+def _interrupt(future: Future[Any]) -> None:
+    if not future.done():
         future.set_exception(InterruptedError("The caller was interrupted."))
-        raise
 
 
 def _without_stop_iteration(function: Callable[[], T]) -> T:

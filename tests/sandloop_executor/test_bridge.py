@@ -131,3 +131,27 @@ def test_it_works_in_a_forked_child():
     assert echo(1) == 1
     with multiprocessing.get_context("fork").Pool(1) as children:
         assert children.apply(echo, [2]) == 2
+
+
+def test_a_callback_may_run_a_loop_of_its_own_that_has_callbacks():
+    inner = asyncio.wait_for(call_back(lambda: 7), 10)
+    assert block_on(call_back(asyncio.run, inner)) == 7
+
+
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, SystemExit])
+def test_work_that_survives_errors_does_not_go_on_after_an_interrupted_callback(interruption):
+    survived = []
+
+    def interrupted():
+        raise interruption
+
+    async def work():
+        try:
+            await call_back(interrupted)
+        except Exception as error:
+            survived.append(error)
+
+    for _ in range(20):
+        with pytest.raises(interruption):
+            block_on(work())
+    assert survived == []
