@@ -41,7 +41,7 @@ class GroupChat:
     select_speaker_transform_messages: Callable[[list[Message]], Any] | None = None
     select_speaker_auto_verbose: bool | None = False
     select_speaker_auto_model_client_cls: type | list[type] | None = None
-    select_speaker_auto_llm_config: dict[str, Any] | None = None
+    select_speaker_auto_llm_config: dict[str, Any] | None = field(default=None, repr=False)
     role_for_select_speaker_messages: str = "system"
 
     DEFAULT_INTRO_MSG: ClassVar[str] = prompt("introductions")

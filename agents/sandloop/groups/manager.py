@@ -32,7 +32,7 @@ class GroupChatManager(ConversableAgent):
         **options: Any,
     ) -> None:
         if not isinstance(groupchat, GroupChat):
-            raise ArgumentError(f"`groupchat` must be a GroupChat, not {groupchat!r:.80}.")
+            raise ArgumentError(f"`groupchat` must be a GroupChat, not {type(groupchat).__name__}.")
         super().__init__(
             name,
             system_message,

@@ -7,7 +7,7 @@ from sandloop_executor.bridge import call_back
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import unknown
 
-from ..agents.chatting.messages import in_words
+from ..agents.chatting.messages import carries_call, in_words, is_tool_result
 from ..agents.chatting.scene import emit
 from ..agents.conversable import ConversableAgent
 from ..agents.errors import NoEligibleSpeaker
@@ -92,7 +92,9 @@ async def _with_something_to_say(
 ) -> list[Agent]:
     """All of them if none has, since a graph may lead on through an executor."""
     busy = [agent for agent in candidates if not await is_idle(agent, manager)]
-    if len(busy) == 1 and [it.get("name") for it in group.messages[-2:]] == [busy[0].name] * 2:
+    # A member that runs its own tool has yet to say what came of it.
+    speeches = [it for it in group.messages[-2:] if not (carries_call(it) or is_tool_result(it))]
+    if len(busy) == 1 and [it.get("name") for it in speeches] == [busy[0].name] * 2:
         raise NoEligibleSpeaker(f"Nobody but {busy[0].name} had anything to say.")
     return busy or candidates
 
