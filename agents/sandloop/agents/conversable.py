@@ -19,9 +19,9 @@ from .errors import ArgumentError, refuse_unknown
 from .forms import blocking
 from .protocols import Agent, Message, Reply
 from .replying import chain, code, code_overrides, human, model, termination, toolbox, tools, usage
+from .replying.fitting import ChatWindow
 from .replying.hooks import Hook, Hooks
 from .replying.stop_word import says_stop
-from .window import Window
 
 Config = Mapping[str, Any] | Literal[False] | None
 
@@ -67,7 +67,7 @@ class ConversableAgent(BaseChatAgent):
         self._human_input: list[str] = []
         self._input_reader: Callable[[str], Awaitable[str]] | None = None
         self._finished_chats: Any = []
-        self._model_window: Window | None = None
+        self._model_window: ChatWindow | None = None
         self._visitor: Visitor | None = None
         self._reply_gate = termination.ReplyGate(
             max_consecutive_auto_reply, self.MAX_CONSECUTIVE_AUTO_REPLY

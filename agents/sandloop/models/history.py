@@ -28,7 +28,7 @@ def for_the_wire(messages: Iterable[AnyMessage]) -> list[ChatMessage]:
     given = list(_flattened(messages))
     if not given:
         raise ConfigurationError("There are no messages to send. Give at least one.")
-    voices = {it.get("name") for it in given if it.get("role", "user") == "user"} - {None, ""}
+    is_crowd = has_several_voices(given)
     wire: list[ChatMessage] = []
     calls = _Calls()
     for message in given:
@@ -38,12 +38,17 @@ def for_the_wire(messages: Iterable[AnyMessage]) -> list[ChatMessage]:
         elif message.get("tool_calls") or message.get("function_call"):
             wire += calls.make(message)
         elif role in _ROLES:
-            wire.append(_spoken(message, role, labelled=role == "user" and len(voices) > 1))
+            wire.append(_spoken(message, role, labelled=role == "user" and is_crowd))
         else:
             raise ConfigurationError(
                 f"A message has the role {role!r}. Use system, user, assistant or tool."
             )
     return wire
+
+
+def has_several_voices(messages: Iterable[Mapping[str, Any]]) -> bool:
+    voices = {it.get("name") for it in messages if it.get("role", "user") == "user"}
+    return len(voices - {None, ""}) > 1
 
 
 @lru_cache(maxsize=1024)

@@ -10,14 +10,16 @@ from sandloop import (
     AssistantAgent,
     ConfigurationError,
     ConversableAgent,
+    CreateResult,
     LLMAgent,
     MessageReceivedEvent,
+    Usage,
     UserProxyAgent,
     gather_usage_summary,
     watch_chats,
 )
 from tests.rig.model_server import Call, ModelServer, Reply, Response
-from tests.sandloop.chats.cast import bot, contents, parrot, proxy
+from tests.sandloop.chats.cast import bot, contents, executor, parrot, proxy
 
 
 def test_roles_are_relative_to_the_owner_of_the_history():
@@ -273,3 +275,47 @@ def test_a_chat_that_never_waits_can_be_cancelled():
     a, b = (parrot(name, max_consecutive_auto_reply=10**9) for name in "ab")
     with pytest.raises(TimeoutError):
         asyncio.run(asyncio.wait_for(a.a_initiate_chat(b, message="go", silent=True), 0.02))
+
+
+def test_a_server_that_drops_the_start_in_silence_is_noticed_within_one_chat_only():
+    def counted(n):
+        usage = Usage(prompt_tokens=600 + (n > 2))
+        return CreateResult(content=f"{n} " + "x" * 900, finish_reason="stop", usage=usage)
+
+    user, assistant = parrot("a"), bot(*map(counted, range(9)), system_message="Rules.")
+    for length in (1, 3000):
+        user.initiate_chat(assistant, message="y" * length, max_turns=1, silent=True)
+    assert len(assistant.client.requests) == 2
+    user.initiate_chat(assistant, message="Task.", max_turns=3, silent=True)
+    cut, again = assistant.client.requests[-2:]
+    assert (len(cut), len(again)) == (6, 3)
+    assert [it["content"] for it in again] == ["Rules.", "Task.", "a"]
+
+
+def test_a_page_is_drawn_on_the_thread_of_an_async_chat():
+    threads = []
+
+    class Drawing(ConversableAgent):
+        def _process_received_message(self, message, sender, silent):
+            threads.append(threading.current_thread())
+            super()._process_received_message(message, sender, silent)
+
+    asyncio.run(proxy().a_initiate_chat(parrot("b", kind=Drawing), message="go", max_turns=1))
+    assert threads == [threading.current_thread()]
+
+
+@pytest.mark.parametrize("first", [Call("f"), "```python\nprint(1)\n```"])
+def test_output_that_is_too_long_for_the_model_is_sent_without_its_middle(first):
+    def answer(request):
+        if len(output := request["messages"][-1]["content"]) > 4000:
+            return Response.error(400, "too long", code="context_length_exceeded")
+        return output[-3:]
+
+    output = "z" * 6000 + "end"
+    user = executor(function_map={"f": lambda: output})
+    user.execute_code_blocks = lambda blocks: (0, output)
+    with ModelServer([first, answer]) as server:
+        assistant = AssistantAgent("bot", "Rules.", {"model": "m", "base_url": server.base_url})
+        result = user.initiate_chat(assistant, message="Task.", max_turns=2, silent=True)
+    assert result.summary == "end"
+    assert output in contents(result)[2]

@@ -170,3 +170,23 @@ def test_mistakes_are_named(abc):
             mistake()
     with pytest.raises(AgentNameConflict):
         GroupChat([a, parrot("a")])
+
+
+def test_a_member_that_runs_its_own_tool_gets_to_report_on_it():
+    both = bot(FunctionCall.of("f"), "Seven. TERMINATE", name="c", function_map={"f": lambda: 7})
+    assert run([executor("x"), both], ["unused"])[2].summary == "Seven. "
+
+
+def test_a_label_that_a_model_copies_from_its_prompt_is_dropped():
+    runner, coder = executor("x"), bot(f"c: {py('print(1)')}", name="c")
+    assert run([runner, parrot("p"), coder], method="round_robin", max_round=4)[0] == "xpcx"
+    assert runner.code_executor.ran == ["print(1)"]
+    unlabelled = proxy().initiate_chat(bot("c: 3", name="c"), message="go", max_turns=1)
+    assert unlabelled.summary == "c: 3"
+
+
+def test_a_key_is_not_shown_with_a_group_or_in_its_errors(abc):
+    config = {"api_key": "sk-secret", "model": "m", "base_url": "http://127.0.0.1:9/v1"}
+    with pytest.raises(ConfigurationError) as mistake:
+        GroupChatManager(config)
+    assert "secret" not in f"{GroupChat(abc, select_speaker_auto_llm_config=config)}{mistake.value}"

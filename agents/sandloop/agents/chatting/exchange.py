@@ -1,11 +1,12 @@
 """Sending and receiving."""
 
+from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING
 
 from sandloop_executor.bridge import call_back
 
 from ..errors import ArgumentError
-from ..forms import invoke
+from ..forms import invoke, is_blocking
 from ..protocols import Agent, Reply
 from .events import MessageReceivedEvent
 from .messages import as_message, as_stored
@@ -48,10 +49,12 @@ async def receive(
 ) -> None:
     """Store a message, and reply to it on the terms that `send` gives."""
     process, show = agent._process_received_message, agent._print_received_message
-    if _is(process, process_received) and _is(show, print_received):
-        process(message, sender, silent)
-    else:
+    is_stock = _is(process, process_received) and _is(show, print_received)
+    # Overrides of these draw on a page, which Streamlit allows only on the chat's own thread.
+    if iscoroutinefunction(process) or (is_blocking.get() and not is_stock):
         await call_back(process, message, sender, silent)
+    else:
+        process(message, sender, silent)
     if not (agent.reply_at_receive[sender] if request_reply is None else request_reply):
         return
     scene = current_scene()

@@ -1,19 +1,18 @@
 """The last step of a reply: asking the model."""
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ... import models
 from ...events import ModelClientStreamingChunkEvent
-from ...models import ChatMessage, CreateResult, ModelClient, text_of
-from ..chatting.history import newest
+from ...models import CreateResult, ModelClient
+from ...models.history import has_several_voices
 from ..chatting.scene import Scene, scene_of
 from ..errors import ArgumentError, RequirementError
 from ..protocols import Agent, Message, Reply
-from ..window import Prompt, Window
 from .chain import Outcome, messages_for
+from .fitting import ChatWindow
 from .stop_word import ends_inside_code
 from .toolbox import offered
 
@@ -89,8 +88,9 @@ async def _with_own_prompt(
         )
     created = await ask_model(agent, agent._oai_system_message + messages, **options)
     scene.usage = scene.usage + created.usage if scene.usage else created.usage
-    reply = dict(created.as_message()) if created.tool_calls else created.content
-    return reply, created.finish_reason
+    if created.tool_calls:
+        return dict(created.as_message()), created.finish_reason
+    return _unlabelled(created.content, agent.name, messages), created.finish_reason
 
 
 async def _as_visitor(agent: "ConversableAgent", messages: list[Message], scene: Scene) -> _Answer:
@@ -102,32 +102,16 @@ async def _as_visitor(agent: "ConversableAgent", messages: list[Message], scene:
 async def ask_model(
     agent: "ConversableAgent", prompt: list[Message], **options: Any
 ) -> CreateResult:
-    """With the system message, the task, and as many of the newest turns as the model takes."""
     client = model_of(agent)
     assert client
-    # It has a history for each peer, so its prompts do not simply grow.
-    agent._model_window = agent._model_window or Window(client.context_window, grow=False)
-
-    async def prompt_within(room: int) -> Prompt:
-        fitted = prompt if (size := _size(prompt)) <= room else _fitted(prompt, room)
-        return Prompt(cast(list[ChatMessage], fitted), size if fitted is prompt else _size(fitted))
-
-    return await agent._model_window.ask(prompt_within, partial(client.create, **options))
+    agent._model_window = agent._model_window or ChatWindow(client.context_window)
+    return await agent._model_window.create(client, prompt, **options)
 
 
-def _fitted(prompt: list[Message], room: int) -> list[Message]:
-    head = 2 if prompt[0].get("role") == "system" else 1
-    room, kept = room - _size(prompt[:head]), 0
-    for message in reversed(prompt[head:]):
-        if (room := room - _size([message])) < 0:
-            break
-        kept += 1
-    return prompt[:head] + newest(prompt[head:], max(kept, 1))
-
-
-def _size(messages: list[Message]) -> int:
-    calls = (len(str(it["tool_calls"])) for it in messages if "tool_calls" in it)
-    return sum(map(len, map(text_of, messages))) + sum(calls)
+def _unlabelled(reply: str, author: str, messages: list[Message]) -> str:
+    """Where the others' turns start with their names, a small model starts with its own."""
+    is_copied = reply.startswith(label := f"{author}:") and has_several_voices(messages)
+    return reply.removeprefix(label).lstrip() if is_copied else reply
 
 
 def _fault_of(reply: Reply | None, finish_reason: str | None) -> str | None:
