@@ -18,7 +18,17 @@ from .chatting.visiting import Visitor
 from .errors import ArgumentError, refuse_unknown
 from .forms import blocking
 from .protocols import Agent, Message, Reply
-from .replying import chain, code, code_overrides, human, model, termination, toolbox, tools, usage
+from .replying import (
+    chain,
+    code,
+    code_overrides,
+    human,
+    model,
+    registering,
+    termination,
+    tools,
+    usage,
+)
 from .replying.fitting import ChatWindow
 from .replying.hooks import Hook, Hooks
 from .replying.stop_word import says_stop
@@ -43,7 +53,7 @@ class ConversableAgent(BaseChatAgent):
         is_termination_msg: Callable[[Message], Any] | None = None,
         max_consecutive_auto_reply: int | None = None,
         human_input_mode: str = "TERMINATE",
-        function_map: Mapping[str, toolbox.Function] | None = None,
+        function_map: Mapping[str, registering.Function] | None = None,
         code_execution_config: Config | Literal[True] = False,
         llm_config: Config = None,
         default_auto_reply: Reply | None = "",
@@ -73,8 +83,8 @@ class ConversableAgent(BaseChatAgent):
             max_consecutive_auto_reply, self.MAX_CONSECUTIVE_AUTO_REPLY
         )
         self._reply_hooks = Hooks()
-        self._toolbox = toolbox.Toolbox()
-        self._toolbox.update(function_map or {})
+        self._tool_registry = registering.Registry()
+        self._tool_registry.update(function_map or {})
         self._code_runner = code.runner_for(code_execution_config)
         self._reply_chain = chain.ReplyChain(
             [
@@ -188,10 +198,10 @@ class ConversableAgent(BaseChatAgent):
 
     # Tools and code
 
-    register_for_llm = toolbox.register_for_llm
-    register_for_execution = toolbox.register_for_execution
-    update_tool_signature = toolbox.update_tool_signature
-    update_function_signature = toolbox.update_function_signature
+    register_for_llm = registering.register_for_llm
+    register_for_execution = registering.register_for_execution
+    update_tool_signature = registering.update_tool_signature
+    update_function_signature = registering.update_function_signature
     a_execute_function = tools.execute_function
     execute_function = blocking(a_execute_function)
     a_generate_tool_calls_reply = tools.generate_tool_calls_reply
@@ -205,16 +215,16 @@ class ConversableAgent(BaseChatAgent):
     a_run_code = code_overrides.run_code
     run_code = blocking(a_run_code)
 
-    def register_function(self, function_map: Mapping[str, toolbox.Function | None]) -> None:
+    def register_function(self, function_map: Mapping[str, registering.Function | None]) -> None:
         """Let this agent run these functions. None removes one."""
-        self._toolbox.update(function_map)
+        self._tool_registry.update(function_map)
 
     def can_execute_function(self, name: str | Sequence[str]) -> bool:
         return self.function_map.keys() >= ({name} if isinstance(name, str) else set(name))
 
     @property
-    def function_map(self) -> dict[str, toolbox.Function]:
-        return self._toolbox.functions
+    def function_map(self) -> dict[str, registering.Function]:
+        return self._tool_registry.functions
 
     @property
     def code_executor(self) -> Any:

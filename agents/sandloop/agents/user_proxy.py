@@ -9,7 +9,7 @@ from .conversable import ARGUMENTS, Config, ConversableAgent
 from .errors import refuse_unknown
 from .forms import invoke
 from .protocols import Message, Reply
-from .replying.toolbox import Function
+from .replying.registering import Function
 from .user_turn import UserInputFunc, UserTurn
 
 _NOT_GIVEN: Mapping[str, Any] = MappingProxyType({})

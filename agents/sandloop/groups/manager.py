@@ -12,7 +12,7 @@ from ..agents.errors import ArgumentError, RequirementError
 from ..agents.forms import blocking
 from ..agents.protocols import Agent, Message
 from ..agents.replying.chain import Outcome, messages_for
-from ..agents.replying.toolbox import offered
+from ..agents.replying.registering import offered
 from . import resuming
 from .floor import Floor
 from .group_chat import GroupChat

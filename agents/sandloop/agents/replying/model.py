@@ -13,8 +13,8 @@ from ..errors import ArgumentError, RequirementError
 from ..protocols import Agent, Message, Reply
 from .chain import Outcome, messages_for
 from .fitting import ChatWindow
+from .registering import offered
 from .stop_word import ends_inside_code
-from .toolbox import offered
 
 if TYPE_CHECKING:
     from ..conversable import ConversableAgent

@@ -57,7 +57,7 @@ async def execute_function(
 ) -> tuple[bool, Message]:
     """Run `{"name", "arguments"}`. Gives whether it succeeded, and its result as a message."""
     call = FunctionCall.from_tool_call({"function": func_call})
-    result = await run_call(agent._toolbox.runnable(), call)
+    result = await run_call(agent._tool_registry.runnable(), call)
     return not result.is_error, _as_legacy(result)
 
 
@@ -80,7 +80,7 @@ async def _run_all(
 
 async def _run(agent: "ConversableAgent", call: FunctionCall) -> FunctionExecutionResult:
     if not override_of(agent, "execute_function"):
-        return await run_call(agent._toolbox.runnable(), call)
+        return await run_call(agent._tool_registry.runnable(), call)
     succeeded, message = await invoke(agent, "execute_function", call.as_tool_call()["function"])
     return FunctionExecutionResult(str(message.get("content")), call.name, call.id, not succeeded)
 
