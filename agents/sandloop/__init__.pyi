@@ -38,7 +38,7 @@ from .agents.errors import UndefinedNextAgent as UndefinedNextAgent
 from .agents.handoff import Handoff as Handoff
 from .agents.protocols import Agent as Agent
 from .agents.protocols import LLMAgent as LLMAgent
-from .agents.replying.toolbox import register_function as register_function
+from .agents.replying.registering import register_function as register_function
 from .agents.replying.usage import gather_usage_summary as gather_usage_summary
 from .batches import BatchResult as BatchResult
 from .batches import JobResult as JobResult
