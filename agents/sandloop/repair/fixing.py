@@ -7,9 +7,8 @@ from sandloop_executor.bridge import block_on
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.sandbox import StrPath
 
-from ..events import Emit
+from ..events import Emit, log_event
 from ..task.options import Setup, TaskOptions, keep_keys_out, question_of
-from ..task.solving import log_event
 from .result import FixResult
 from .run import FixRun
 
