@@ -1,8 +1,9 @@
 """From a choice of model to a client that is ready for use."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -18,6 +19,8 @@ from .fallback import Fallback
 from .protocol import ChatMessage, CreateResult, ModelClient
 from .reply import OnText
 
+_is_sharing = ContextVar("is_sharing", default=False)
+
 
 @asynccontextmanager
 async def open_model(
@@ -32,12 +35,25 @@ async def open_model(
     async with AsyncExitStack() as stack:
         if choice.fallbacks:
             yield await _WithFallbacks(choice, stack, on_progress).opened()
+        elif isinstance(choice, LocalModel) and _is_sharing.get():
+            shared = await _shared_client(choice.model, on_progress)
+            yield await stack.enter_async_context(shared.with_options(**choice.options))
         elif isinstance(choice, LocalModel):
             from .local import open_local_model
 
             yield await stack.enter_async_context(open_local_model(choice, on_progress))
         else:
             yield await stack.enter_async_context(client_for(choice))
+
+
+@contextmanager
+def sharing_local_servers() -> Iterator[None]:
+    """Inside it, `open_model` uses the process's one server of a local model, and leaves it up."""
+    token = _is_sharing.set(True)
+    try:
+        yield
+    finally:
+        _is_sharing.reset(token)
 
 
 def client_for(choice: HostedModel) -> OpenAIChatCompletionClient:
@@ -60,7 +76,7 @@ class LastingLocalClient:
         self._own: dict[OpenAIChatCompletionClient, OpenAIChatCompletionClient] = {}
 
     async def create(self, messages: Sequence[ChatMessage], **options: Any) -> CreateResult:
-        shared = await on_background_loop(_servers(background_loop()).client_of(self.model))
+        shared = await _shared_client(self.model, log_progress)
         own = self._own.get(shared) or shared.with_options(**self._options)
         self._own = {shared: own}
         return await own.create(messages, **options)
@@ -70,12 +86,20 @@ class LastingLocalClient:
             await client.close()
 
 
+async def _shared_client(repository: str, on_progress: OnProgress) -> OpenAIChatCompletionClient:
+    return await on_background_loop(_servers(background_loop()).client_of(repository, on_progress))
+
+
 class _Servers:
     def __init__(self) -> None:
         self._running: dict[str, tuple[OpenAIChatCompletionClient, AsyncExitStack]] = {}
         self._starting = asyncio.Lock()
 
-    async def client_of(self, repository: str) -> OpenAIChatCompletionClient:
+    async def client_of(
+        self, repository: str, on_progress: OnProgress
+    ) -> OpenAIChatCompletionClient:
+        from .local import open_local_model
+
         async with self._starting:
             if repository in self._running:
                 client, stack = self._running[repository]
@@ -84,7 +108,7 @@ class _Servers:
                 del self._running[repository]
                 await stack.aclose()
             stack = AsyncExitStack()
-            opening = open_model(LocalModel(repository), log_progress)
+            opening = open_local_model(LocalModel(repository), on_progress)
             client = cast(OpenAIChatCompletionClient, await stack.enter_async_context(opening))
             self._running[repository] = client, stack
             return client

@@ -40,6 +40,7 @@ class Ceiling:
         self.sandbox["pod_template"] = options.get("pod_template")  # Runs store it: as its path.
         given: Mapping[str, Any] = options
         self._limits = {name: given.get(name) for name in _OF_A_RUN}
+        self._most_turns = self._limits["max_turns"] or _MOST_TURNS
         self._must_approve = options.get("approve", False)
 
     def describe(self) -> dict[str, Any]:
@@ -56,7 +57,7 @@ class Ceiling:
         asked = self._inherited(stored or {}) | order.model_dump(exclude_none=True)
         if self._must_approve and order.approve is False:
             raise TooWide("This server has every block approved (--approve). Leave `approve` out.")
-        at_most("max_turns", order.max_turns, self._limits["max_turns"] or _MOST_TURNS)
+        at_most("max_turns", order.max_turns, self._most_turns)
         limits = {name: at_most(name, asked.get(name), most) for name, most in self._limits.items()}
         options = {
             **self._narrowed({name: asked[name] for name in asked.keys() & Narrowing.model_fields}),
@@ -94,7 +95,7 @@ class Ceiling:
         had = Settings.of(sandbox_options({it: stored[it] for it in stored.keys() & _OF_A_SANDBOX}))
         values = {it: getattr(had, it) if it in _OF_A_SANDBOX else stored[it] for it in stored}
         kept: dict[str, Any] = {}
-        for name, most in self.describe().items():
+        for name, most in (self.describe() | {"max_turns": self._most_turns}).items():
             if name in (*_OF_A_SANDBOX, *_OF_A_RUN) and name in values:
                 kept[name] = min(values[name], most or values[name])
         return kept | {

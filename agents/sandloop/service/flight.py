@@ -13,6 +13,7 @@ from sandloop_executor.errors import SandloopError
 
 from ..agents.user_input import InputFunc
 from ..events import Emit, Event, InputRequestedEvent, NoticeEvent
+from ..models.opening import sharing_local_servers
 from ..store import RunStore
 from ..task.record import RunEndedEvent, is_kept
 from .feed import Feed
@@ -44,6 +45,10 @@ class Flight:
         self._has_emitted = self._has_ended = False
         self._stop: Future[str] = Future()
         self._answer: Future[str] = Future()
+
+    @property
+    def status(self) -> str:
+        return "waiting" if self.question else "running"
 
     async def fly(self, work: Work) -> BaseException | None:
         """Do the work, and return what it failed with if it never began."""
@@ -88,7 +93,8 @@ class Flight:
         return None
 
     async def _until_stopped(self, work: Work) -> None:
-        task = asyncio.create_task(work(self._emit, self._ask))
+        with sharing_local_servers():
+            task = asyncio.create_task(work(self._emit, self._ask))
         asyncio.wrap_future(self._stop).add_done_callback(lambda _: task.cancel())
         await task
 

@@ -3,7 +3,7 @@
 import os
 
 from ..models import choose_model
-from ..models.choice import NoModelError
+from ..models.choice import NoModelError, is_local
 from ..models.config_list import read_list
 from ..task.options import TaskOptions
 from .refusals import Conflict, TooWide
@@ -44,7 +44,9 @@ class Menu:
             choose_model(model, base_url=base_url, config=config)
         except NoModelError:
             return []
-        listing = config or (None if base_url else os.environ.get("OAI_CONFIG_LIST"))
+        # Whoever asks for a local model has not asked for a list that is only in the environment.
+        is_apart = base_url or is_local(model or "")
+        listing = config or (None if is_apart else os.environ.get("OAI_CONFIG_LIST"))
         listed = [str(it["model"]) for it in read_list(listing, "--config")[0]] if listing else []
         first = model or (listed[0] if listed else os.environ["OPENAI_MODEL"])
         # --base-url replaces an entry's address, and the other entries' keys must not go there.

@@ -80,6 +80,17 @@ def test_a_stored_run_keeps_only_what_this_server_allows():
     )
 
 
+def test_a_stored_run_is_held_to_the_turns_that_a_request_may_have():
+    ceiling = Ceiling({"backend": "native", "config": MODELS})
+    assert ceiling.for_run(Resumption(), {"max_turns": 5000})["max_turns"] == 100
+
+
+def test_a_local_model_is_not_joined_by_those_of_the_environment(monkeypatch):
+    monkeypatch.setenv("OAI_CONFIG_LIST", MODELS)
+    assert Ceiling({"model": "local"}).menu.names == ["local"]
+    assert Ceiling(SERVER | {"model": "local"}).menu.names == ["local", "first", "second"]
+
+
 def test_a_base_url_gets_no_key_but_that_of_the_chosen_model():
     assert Ceiling(SERVER).menu.names == ["first", "second"]
     assert Ceiling(SERVER | {"base_url": "http://127.0.0.1:1/v1"}).menu.names == ["first"]

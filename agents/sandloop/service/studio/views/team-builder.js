@@ -92,7 +92,11 @@ export async function teamBuilder({ id, server, signal }) {
       field("Team name", name, "Letters, digits, _ and -. It names the file."),
       input(spec, ["description", "line", "What the team does"]),
     ),
-    teamForm(spec, server.models),
+    // A team file cannot name a local model. It can only be the run's own.
+    teamForm(
+      spec,
+      server.models.filter((it) => !/^local(:|$)/.test(it)),
+    ),
     h(
       "footer",
       problem,
