@@ -35,6 +35,20 @@ class _Lease:
         kernel = self.box.settings.kernel
         return SandboxState(id=self.id, kernel=kernel, busy=bool(self.users), idle=self.idle)
 
+    def room_for(self, path: str, size: int) -> int:
+        """The most bytes that this upload may have. Raises TooLarge if that is under `size`.
+
+        Uploads lie on the server's disk until the next block, so they have a limit there.
+        """
+        quota = self.box.settings.quota
+        others = [it for name, it in self.uploaded.items() if name != path]
+        if (room := quota - sum(others)) < size or len(others) >= files.MOST_FILES:
+            raise TooLarge(
+                f"This sandbox takes {format_size(quota)} of uploads, in up to "
+                f"{files.MOST_FILES:,} files. Delete some first."
+            )
+        return room
+
 
 class Sandboxes:
     """Every method that takes an id raises NotFound, and restarts that sandbox's idle time."""
@@ -75,13 +89,18 @@ class Sandboxes:
         with self._using(name) as lease:
             lease.box.cancel()
 
-    async def put(self, name: str, path: str, chunks: AsyncIterable[bytes]) -> FileInfo:
-        """The file appears whole or not at all."""
+    async def put(
+        self, name: str, path: str, chunks: AsyncIterable[bytes], declared: int
+    ) -> FileInfo:
+        """The file appears whole or not at all. `declared` is its size, or 0 if that is unknown."""
         path, spool = checked_name(path), self._folder / scratch.new_id()
         with self._using(name) as lease:
+            room = lease.room_for(path, declared)
             try:
                 with await asyncio.to_thread(spool.open, "wb") as file:
                     async for chunk in chunks:
+                        if (size := file.tell() + len(chunk)) > room:
+                            room = lease.room_for(path, size)
                         await asyncio.to_thread(file.write, chunk)
                     size = file.tell()
                 with self._counted(lease, path, size):
@@ -139,15 +158,8 @@ class Sandboxes:
 
     @contextmanager
     def _counted(self, lease: _Lease, path: str, size: int) -> Iterator[None]:
-        """Uploads lie on the server's disk until the next block, so they have a limit there."""
-        quota, before = lease.box.settings.quota, lease.uploaded.get(path)
-        is_one_too_many = before is None and len(lease.uploaded) >= files.MOST_FILES
-        if is_one_too_many or sum(lease.uploaded.values()) - (before or 0) + size > quota:
-            raise TooLarge(
-                f"This sandbox takes {format_size(quota)} of uploads, in up to "
-                f"{files.MOST_FILES:,} files. Delete some first."
-            )
-        lease.uploaded[path] = size
+        lease.room_for(path, size)  # Another upload may have ended meanwhile.
+        before, lease.uploaded[path] = lease.uploaded.get(path), size
         try:
             yield
         except BaseException:

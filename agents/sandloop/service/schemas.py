@@ -177,9 +177,9 @@ class ServerInfo(BaseModel):
     backend: str
     models: list[str]
     """The first is the default. With none, the server takes no runs."""
-    ceiling: dict[str, bool | float | list[str] | None]
+    ceiling: dict[str, bool | int | float | list[str] | None]
     """The most that a request may ask for."""
-    capacity: dict[str, float]
+    capacity: dict[str, int | float]
 
 
 class Health(BaseModel):

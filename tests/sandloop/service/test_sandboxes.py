@@ -47,6 +47,12 @@ def test_narrower_limits_hold(api):
     assert refusal(api.post("/v1/executions", json=greedy | {"memory": "1g"}))[1] == "too_wide"
 
 
+def test_the_ceiling_can_be_asked_for_as_it_is_given(api):
+    most = api.ok("GET", "server")["ceiling"]
+    same = {name: most[name] for name in ("timeout", "memory", "cpus", "processes", "max_output")}
+    assert api.ok("POST", "executions", {"code": "true", "language": "sh"} | same)["status"] == "ok"
+
+
 def test_clients_at_once_each_get_their_own_result(api, box):
     def echo(n):
         path = "executions" if n % 3 == 0 else f"{box}/executions"
@@ -102,6 +108,9 @@ def test_uploads_cannot_add_up_to_more_than_the_sandbox_holds(api):
         api.put(f"/v1/{box}/files/{it}", content=bytes(13 * 2**20)).status_code for it in "aab"
     ]
     assert statuses == [200, 200, 413]
+    with api.half_sent("PUT", f"/v1/{box}/files/b", length=13 * 2**20) as unsent:
+        assert unsent.recv(12).endswith(b"413")
+    assert api.put(f"/v1/{box}/files/b", content=iter([bytes(2**20)] * 13)).status_code == 413
     api.ok("DELETE", box)
 
 

@@ -30,10 +30,14 @@ _SILENCE = 30
 _MOST_FIELDS, _LARGEST_FIELD = 100, 2**20
 
 
+def declared_size(request: Request) -> int:
+    return int(request.headers.get("content-length", 0))
+
+
 def chunks(request: Request, limit: int, flag: str) -> AsyncGenerator[bytes, None]:
     """Raises TooLarge: now if the length is declared, and otherwise when the limit is passed."""
     too_large = f"The body is over this server's limit of {format_size(limit)} ({flag})."
-    if int(request.headers.get("content-length", 0)) > limit:
+    if declared_size(request) > limit:
         raise TooLarge(too_large)
 
     async def read() -> AsyncGenerator[bytes, None]:
@@ -101,7 +105,8 @@ def _fields(form: FormData) -> dict[str, Any]:
     """A list is a field that is repeated, and a team's definition is JSON."""
     fields: dict[str, Any] = {}
     for name in form.keys() - {"files"}:
-        values = [str(value) for value in form.getlist(name)]
+        # A browser turns each line break in a field into CRLF.
+        values = [str(value).replace("\r\n", "\n") for value in form.getlist(name)]
         if name in ("expect", "check", "allow"):
             fields[name] = list(filter(None, values))
         elif len(values) > 1:

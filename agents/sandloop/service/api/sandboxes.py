@@ -6,7 +6,7 @@ from sandloop_executor.result import ExecutionResult
 
 from ..core import Service
 from ..schemas import Block, FileInfo, FileList, NewSandbox, SandboxList, SandboxState
-from .bodies import chunks, read_json
+from .bodies import chunks, declared_size, read_json
 from .description import GIVES_BYTES, TAKES_BYTES, takes
 from .replies import download, while_connected
 
@@ -61,7 +61,8 @@ def add_routes(router: APIRouter, service: Service) -> None:
     async def put_sandbox_file(id: str, path: str, request: Request) -> FileInfo:
         """Store the body as a file, in place of any of that name."""
         with service.queue.place():
-            return await sandboxes.put(id, path, chunks(request, most.max_upload, "--max-upload"))
+            body = chunks(request, most.max_upload, "--max-upload")
+            return await sandboxes.put(id, path, body, declared_size(request))
 
     @router.get(_FILE, response_class=Response, responses=GIVES_BYTES)
     async def get_sandbox_file(id: str, path: str) -> Response:
