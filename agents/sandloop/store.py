@@ -9,7 +9,7 @@ import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,8 @@ from sandloop_executor.home import sandloop_home
 from .file_lock import is_busy, is_locked, try_lock
 
 FORMAT = 1
+MODEL_CALLS = ("ModelReply", "ToolCallRequestEvent", "UsageEvent")
+"""The types of the events that say what a model's reply took."""
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -36,7 +38,7 @@ CREATE INDEX IF NOT EXISTS events_of_run ON events (run, type);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_SUMMARIES = """
+_SUMMARIES = f"""
 SELECT id,
     (SELECT min(at) FROM events WHERE run = id AND type = 'RunCreatedEvent'),
     (SELECT json_extract(json, '$.text') FROM events
@@ -44,7 +46,7 @@ SELECT id,
     (SELECT json_extract(json, '$.status') FROM events
         WHERE run = id AND type IN ('QuestionEvent', 'RunEndedEvent') ORDER BY number DESC LIMIT 1),
     (SELECT json_group_array(json(json_extract(json, '$.models_usage'))) FROM events
-        WHERE run = id AND type IN ('ModelReply', 'ToolCallRequestEvent', 'UsageEvent'))
+        WHERE run = id AND type IN {MODEL_CALLS})
 FROM runs ORDER BY number DESC LIMIT ? OFFSET ?
 """
 # The inner query sorts numbers from the index, and so reads no event that it passes over.
@@ -54,6 +56,14 @@ SELECT type, json FROM events WHERE number IN
 ORDER BY number
 """
 _PAGE_SIZE = 256 * 1024
+_OUTLINE = """
+SELECT json_replace(json, '$.pictures', json('{}'),
+    '$.result.output', '', '$.result.stdout', '', '$.result.stderr', '')
+FROM events WHERE number IN
+    (SELECT number FROM events WHERE run = ? AND type IN (SELECT value FROM json_each(?))
+        AND number >= (SELECT ifnull(max(number), 0) FROM events WHERE run = ? AND type = ?))
+ORDER BY number
+"""
 _WORK_DIRS = """
 SELECT run, type, json_extract(json, '$.work_dir', '$.options.work_dir') FROM events
 WHERE type IN ('RunCreatedEvent', 'RunStartedEvent') ORDER BY number
@@ -116,9 +126,14 @@ class RunStore:
             self._db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", rows)
 
     def events(self, run: str) -> list[dict[str, Any]]:
-        rows = self._query("SELECT json FROM events WHERE run = ? ORDER BY number", run)
-        with self.explained(ValueError):
-            return [json.loads(text) for (text,) in rows]
+        return self._parsed("SELECT json FROM events WHERE run = ? ORDER BY number", run)
+
+    def outline(self, run: str, types: Sequence[str], since: str = "") -> list[dict[str, Any]]:
+        """The events of these types, from the last one of the type `since`.
+
+        What blocks printed and drew is left empty, so this stays small however much that was.
+        """
+        return self._parsed(_OUTLINE, run, json.dumps(types), run, since)
 
     def count(self, run: str) -> int:
         """How many events a run has. There is no run with none."""
@@ -284,6 +299,11 @@ class RunStore:
         with self._lock, self.explained(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
+
+    def _parsed(self, query: str, *arguments: object) -> list[dict[str, Any]]:
+        rows = self._query(query, *arguments)
+        with self.explained(ValueError):
+            return [json.loads(text) for (text,) in rows]
 
     def _query(self, query: str, *arguments: object) -> list[tuple[Any, ...]]:
         with self._lock, self.explained():

@@ -1,16 +1,17 @@
 """Starting, steering and reading runs."""
 
 import asyncio
+import dataclasses
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 from sandloop_executor.errors import ConfigurationError
 
 from ..agents.user_input import InputFunc
 from ..events import Emit
-from ..recording import Recording
-from ..store import RunStore
+from ..store import RunStore, RunSummary
 from ..task.options import TaskOptions
 from ..task.solving import begin, take_up
 from ..teams.files import load_team
@@ -22,7 +23,7 @@ from .files import Upload
 from .flight import Flight, Work
 from .metrics import Metrics
 from .refusals import Conflict
-from .schemas import Answer, NewRun, Resumption, RunList, RunState
+from .schemas import Answer, FileList, NewRun, Resumption, RunList, RunState
 from .shelf import TeamShelf
 
 
@@ -59,18 +60,18 @@ class Runs:
     async def resume(
         self, run: str, order: Resumption, uploads: Sequence[Upload], place: ExitStack
     ) -> RunState:
-        await self.let_it_land(run)
-        known = await asyncio.to_thread(archive.count, self._store, run)
-        recording = await self.recording(run)
-        if run in self._flights or recording.chapters[-1].status == "running":
-            raise Conflict(f"Run {run} is still going. Wait for it, or cancel it.")
         if uploads and order.task is None:
             raise ConfigurationError("Files belong to a question. Give a `task` with them.")
-        archive.check_resumable(recording)
-        stored = recording.history.options()
+        await self.let_it_land(run)
+        known = await asyncio.to_thread(archive.count, self._store, run)
+        setting = await asyncio.to_thread(archive.setting_of, self._store, run)
+        stored = setting.options()
+        options = self._ceiling.for_run(order, stored)
+        await asyncio.to_thread(archive.check_resumable, self._store, setting, options, uploads)
+        if await asyncio.to_thread(self._store.is_held, run) or run in self._flights:
+            raise Conflict(f"Run {run} is still going. Wait for it, or cancel it.")
         if stored.get("team"):
             self._shelf.to_run(load_team(stored["team"]))
-        options = self._ceiling.for_run(order, stored)
         folder = self._store.folder(run) / "uploads" / scratch.new_id()
 
         async def work(emit: Emit, ask: InputFunc) -> None:
@@ -82,19 +83,24 @@ class Runs:
     async def state(self, run: str) -> RunState:
         await self.let_it_land(run)
         flight = self._flights.get(run)
-        state = await asyncio.to_thread(lambda: archive.state(archive.load(self._store, run)))
+        state = await asyncio.to_thread(archive.state, self._store, run)
         if flight is None:
             return state
-        status = "waiting" if flight.question else "running"
-        going = {"status": status, "reason": "", "answer": "", "question": flight.question}
+        going = {"status": flight.status, "reason": "", "answer": "", "question": flight.question}
         return state.model_copy(update=going)
 
-    async def recording(self, run: str) -> Recording:
-        return await asyncio.to_thread(archive.load, self._store, run)
+    async def file_list(self, run: str) -> FileList:
+        return await asyncio.to_thread(archive.listing, self._store, run)
+
+    async def open_file(self, run: str, name: str) -> BinaryIO:
+        return await asyncio.to_thread(archive.open_file, self._store, run, name)
+
+    async def export(self, run: str, ending: str) -> BinaryIO:
+        return await asyncio.to_thread(archive.exported, self._store, run, ending)
 
     async def listing(self, limit: int, offset: int) -> RunList:
         found = await asyncio.to_thread(self._store.summaries, limit + 1, offset)
-        return RunList(runs=found[:limit], more=len(found) > limit)
+        return RunList(runs=list(map(self._as_it_stands, found[:limit])), more=len(found) > limit)
 
     async def events(self, run: str, after: Position) -> AsyncGenerator[list[Entry], None]:
         stored = await asyncio.to_thread(archive.count, self._store, run)
@@ -139,6 +145,12 @@ class Runs:
         for flight in self._flights.values():
             if flight.question or not only_waiting:
                 flight.stop("The server was shut down.")
+
+    def _as_it_stands(self, stored: RunSummary) -> RunSummary:
+        flight = self._flights.get(stored.id)
+        if flight is None or flight.verdict:
+            return stored
+        return dataclasses.replace(stored, status=flight.status)
 
     def _given(self, uploads: Sequence[Upload], folder: Path, ask: InputFunc) -> TaskOptions:
         return {"files": files.save(uploads, folder), "input_func": ask}

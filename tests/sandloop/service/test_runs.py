@@ -1,11 +1,14 @@
 """Runs over HTTP: starting, following, steering, and reading them afterwards."""
 
 import json
+import tracemalloc
+from contextlib import asynccontextmanager
 from itertools import islice
 
 import pytest
 
 from sandloop import ScriptedModel, solve
+from sandloop.models import OpenAIChatCompletionClient
 from sandloop.store import RunStore
 from tests.rig.model_server import Reply, Response
 from tests.sandloop.service.conftest import KEY
@@ -27,20 +30,22 @@ def stored(events):
 def test_a_run_with_uploads_and_a_follow_up(api, model, home):
     model.will(fenced("open('sum.txt', 'w').write(open('a.txt').read() + open('d/b.txt').read())"))
     files = [("files", ("a.txt", b"1")), ("files", ("d/b.txt", b"2"))]
-    form = {"task": "Join them.", "expect": ["sum.txt"], "max_turns": "2", "approve": "false"}
+    form = {"task": "Join\r\nthem.", "expect": ["sum.txt"], "max_turns": "2", "approve": "false"}
     run = api.ok("POST", "runs", data=form, files=files)["id"]
     state = api.ended(run)
     assert (state["status"], state["files"], state["turns"]) == ("verified", ["sum.txt"], 1)
     assert api.get(f"/v1/runs/{run}/files/sum.txt").text == "12"
     listed = [it["path"] for it in api.ok("GET", f"runs/{run}/files")["files"]]
     assert listed == ["a.txt", "sum.txt", "d/b.txt"]
+    anew = api.post(f"/v1/runs/{run}/resume", data={"task": "x"}, files={"files": ("a.txt", b"3")})
+    assert refusal(anew)[2] == "This run has a file named 'a.txt' already. Rename the upload."
 
     model.will(fenced("print(open('sum.txt').read())"), "It is 12.")
     api.ok("POST", f"runs/{run}/resume", {"task": "What is in it?"})
     assert api.ended(run)["answer"] == "It is 12."
-    assert "Join them." in str(model.requests[-1])
+    assert r"Join\nthem." in str(model.requests[-1])
     (summary,) = api.ok("GET", "runs?limit=1")["runs"]
-    assert (summary["id"], summary["task"], summary["turns"]) == (run, "Join them.", 3)
+    assert (summary["id"], summary["task"], summary["turns"]) == (run, "Join\nthem.", 3)
     for ending, sign in {"html": "<!doctype", "ipynb": '"cells"', "py": "sum.txt"}.items():
         assert sign in api.get(f"/v1/runs/{run}/export", params={"format": ending}).text
     assert KEY not in str(list(api.events(run)))
@@ -96,6 +101,7 @@ def test_an_approval_is_for_the_block_that_was_shown(api, model):
     first = api.wait_for(run, "InputRequestedEvent").id
     state = api.ok("GET", f"runs/{run}")
     assert (state["status"], state["question"]["block"]["code"]) == ("waiting", "print(1)\n")
+    assert api.ok("GET", "runs?limit=1")["runs"][0]["status"] == "waiting"
     api.ok("POST", f"runs/{run}/input", {"text": "Write the file.", "question": int(first)})
     api.wait_for(run, "InputRequestedEvent", after=first)
     late = api.post(f"/v1/runs/{run}/input", json={"text": "yes", "question": int(first)})
@@ -143,6 +149,66 @@ def test_a_run_in_the_users_own_folder_gives_only_what_it_wrote(api, tmp_path):
     assert api.ok("GET", f"runs/{run}/files")["files"] == [{"path": "out.txt", "size": 2}]
     assert api.get(f"/v1/runs/{run}/files/private.txt").status_code == 404
     assert refusal(api.post(f"/v1/runs/{run}/resume", json={"task": "x"}))[1] == "too_wide"
+
+
+def test_a_follow_up_reads_no_input_from_the_users_folders(api, model, tmp_path):
+    (given := tmp_path / "given.txt").write_text("as it was given")
+    kept, gone = (
+        solve("Look.", model=ScriptedModel([reply, "Done."]), files=[given], **SMALL).id
+        for reply in (WRITES, fenced("print(1)"))  # A work directory with no results is removed.
+    )
+    given.write_text("private")
+    assert refusal(api.post(f"/v1/runs/{gone}/resume", json={"task": "x"}))[1] == "too_wide"
+    model.will(WRITES)
+    api.ok("POST", f"runs/{kept}/resume", {"task": "Again.", "expect": ["out.txt"]})
+    api.ended(kept)
+    assert api.get(f"/v1/runs/{kept}/files/given.txt").text == "as it was given"
+
+
+def test_a_follow_up_gets_its_uploads_back_in_a_new_work_directory(api, model):
+    model.will(fenced("print(1)"), "Done.", fenced("print(open('a.txt').read() * 2)"), "Done.")
+    run = api.ok("POST", "runs", data={"task": "Look."}, files={"files": ("a.txt", b"ab")})["id"]
+    api.ended(run)
+    assert api.ok("GET", f"runs/{run}/files")["files"] == []
+    for name, status in [("a.txt", 409), ("b.txt", 200)]:
+        upload = {"data": {"task": "Again."}, "files": {"files": (name, b"c")}}
+        assert api.post(f"/v1/runs/{run}/resume", **upload).status_code == status
+    api.ended(run)
+    assert "abab" in str(model.requests[-1])
+
+
+def test_the_state_and_files_of_a_run_are_read_without_its_output(api, model):
+    model.will(WRITES)
+    state = api.ended(run := api.start(expect=["out.txt"]))
+    with RunStore() as store:
+        (ran,) = (it for it in store.events(run) if it["type"] == "CodeExecutionEvent")
+        flood = dict.fromkeys(("output", "stdout", "stderr"), "x" * 2**20)
+        large = ran | {"result": ran["result"] | flood, "pictures": {"a.png": "x" * 2**20}}
+        store.append(run, large, large)
+    tracemalloc.start()
+    try:
+        assert api.ok("GET", f"runs/{run}") == state
+        assert api.ok("GET", f"runs/{run}/files")["files"] == [{"path": "out.txt", "size": 2}]
+        assert api.get(f"/v1/runs/{run}/files/out.txt").text == "42"
+        assert tracemalloc.get_traced_memory()[1] < 2**21
+    finally:
+        tracemalloc.stop()
+
+
+def test_runs_share_one_server_of_a_local_model(model, monkeypatch):
+    starts = []
+
+    @asynccontextmanager
+    async def serve(choice, on_progress):
+        starts.append(choice.model)
+        yield OpenAIChatCompletionClient(choice.model, base_url=model.base_url, api_key=KEY)
+
+    monkeypatch.setattr("sandloop.models.local.open_local_model", serve)
+    model.will("One.", "One.")
+    with served(SMALL | {"model": "local:for/runs"}) as api:
+        runs = [api.start(max_turns=1) for _ in range(2)]
+        assert [api.ended(run)["turns"] for run in runs] == [1, 1]
+    assert starts == ["for/runs"]
 
 
 def test_a_follow_up_brings_a_run_from_the_host_into_the_servers_sandbox(api, model):

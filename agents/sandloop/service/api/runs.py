@@ -1,11 +1,9 @@
 """`/v1/runs`."""
 
-import asyncio
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from .. import archive
 from ..core import Service
 from ..feed import Position
 from ..schemas import Answer, FileList, NewRun, Resumption, RunList, RunState
@@ -77,17 +75,15 @@ def add_routes(router: APIRouter, service: Service) -> None:
 
     @router.get(f"{_ONE}/files")
     async def list_run_files(id: str) -> FileList:
-        return await asyncio.to_thread(archive.listing, await runs.recording(id))
+        return await runs.file_list(id)
 
     @router.get(f"{_ONE}/files/{{path:path}}", response_class=Response, responses=GIVES_BYTES)
     async def get_run_file(id: str, path: str) -> Response:
         with service.streams.place() as place:
-            file = await asyncio.to_thread(archive.open_file, await runs.recording(id), path)
-            return download(file, path, place)
+            return download(await runs.open_file(id, path), path, place)
 
     @router.get(f"{_ONE}/export", response_class=Response, responses=GIVES_BYTES)
     async def export_run(id: str, format: Literal["html", "ipynb", "py"] = "html") -> Response:
         """The run as a report, a notebook or a script."""
         with service.streams.place() as place:
-            file = await asyncio.to_thread(archive.exported, await runs.recording(id), format)
-            return download(file, f"run-{id}.{format}", place)
+            return download(await runs.export(id, format), f"run-{id}.{format}", place)

@@ -74,7 +74,7 @@ export function shell(server) {
     if (!app.isConnected) return runList.removeEventListener("change", refresh);
     const { runs } = await api.get(`runs?limit=${RECENT}`).catch(() => ({}));
     clearTimeout(timer);
-    if (!runs || runs.some((it) => it.status === "running"))
+    if (!runs || runs.some((it) => ["running", "waiting"].includes(it.status)))
       timer = setTimeout(refresh, REFRESH_MS);
     const now = JSON.stringify(runs?.map((it) => [it.id, it.status]));
     if (!runs || now === shown) return; // Drawing it again would take the keyboard's focus away.
