@@ -103,6 +103,10 @@ def test_the_stock_task_and_a_follow_up(page, model):
     page.get_by_role("table").get_by_role("link", name=TASK).click()
     expect(page.locator(".verdict .badge")).to_have_text(["Verified", "Finished"])
     press(page, "Delete the run")
+    page.go_back()
+    expect(page.locator("dialog")).to_have_count(0)
+    page.go_forward()
+    press(page, "Delete the run")
     press(page, "Delete")
     expect(page.get_by_role("link", name=TASK)).to_have_count(0)
 

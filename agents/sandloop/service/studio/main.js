@@ -27,6 +27,7 @@ let visit = new AbortController();
 
 async function navigate() {
   visit.abort();
+  for (const it of document.querySelectorAll("dialog")) it.close(); // It was about the last view.
   const { signal } = (visit = new AbortController());
   session.takeFromAddress();
   if (!session.token) {

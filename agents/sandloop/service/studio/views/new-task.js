@@ -125,6 +125,7 @@ function options({ models, ceiling }) {
 
 function rules({ backend, ceiling: { allow, memory, timeout } }) {
   if (backend === "host") return "This server runs code on its own machine, with no sandbox.";
-  const network = allow.length ? `reaches only ${allow.join(", ")}` : "has no network";
+  const hosts = allow.map((it) => (it === "public" ? "the public internet" : it));
+  const network = hosts.length ? `reaches only ${hosts.join(", ")}` : "has no network";
   return `The sandbox ${network}, with ${size(memory)} of memory and ${timeout} s for each block.`;
 }
