@@ -49,6 +49,11 @@ class TerminationCondition(Stateful):
         """Whether it fires whatever the team may say."""
         return False
 
+    @property
+    def judges_work(self) -> bool:
+        """Whether it speaks of the code and files as they are now, which later work may undo."""
+        return False
+
     async def check(self, messages: Sequence[BaseMessage]) -> str | None:
         """The reason to stop, if these new messages give one."""
         raise NotImplementedError(f"{type(self).__name__} must define `check` or `__call__`.")
@@ -64,6 +69,12 @@ class TerminationCondition(Stateful):
         self._terminated, self.scene = False, TerminationCondition.scene
         for name in self.memory:
             setattr(self, name, getattr(type(self), name))
+
+    async def lapse(self) -> None:
+        """What it fired on has been overtaken, in the same run, so it must fire again."""
+        scene = self.scene
+        await self.reset()
+        await self.begin(scene)
 
     async def begin(self, scene: Scene) -> None:
         """A team's run begins, or carries on after it was cut short."""

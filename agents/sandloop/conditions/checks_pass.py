@@ -35,6 +35,7 @@ class ChecksPassTermination(TerminationCondition):
     team is told what is wrong. The user's tests are those that are there when it is first used.
     """
 
+    judges_work = True
     memory = ("written", "before")
     written: Mapping[str, bool] = {}
     """Each expected file that this run wrote, and whether the code that did so succeeded."""
@@ -55,6 +56,9 @@ class ChecksPassTermination(TerminationCondition):
     async def begin(self, scene: Scene) -> None:
         await super().begin(scene)
         await self._runner.on_its_loop(self._prepare())
+
+    async def lapse(self) -> None:
+        self._terminated = False
 
     async def check(self, messages: Sequence[BaseMessage]) -> str | None:
         await self._runner.on_its_loop(self._prepare())

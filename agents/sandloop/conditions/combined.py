@@ -5,7 +5,15 @@ from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 
-from ..events import BaseMessage, StopMessage
+from ..code_blocks import find_code
+from ..events import (
+    BaseChatMessage,
+    BaseMessage,
+    CodeGenerationEvent,
+    ExecutionReport,
+    StopMessage,
+    ToolCallExecutionEvent,
+)
 from ..models import Usage
 from ..state import ForeignStateError, Saved, State, all_or_nothing
 from .base import Scene, TerminationCondition, is_by_limit, stop
@@ -23,6 +31,10 @@ class _Combination(TerminationCondition):
             raise ConfigurationError("Only termination conditions can be combined with & and |.")
         self._parts = {str(n): it for n, it in enumerate(dict.fromkeys(conditions))}
 
+    @property
+    def judges_work(self) -> bool:
+        return any(part.judges_work for part in self._parts.values())
+
     async def __call__(self, messages: Sequence[BaseMessage]) -> StopMessage | None:
         self._refuse_if_fired()
         for number, part in self._waiting().items():
@@ -39,7 +51,16 @@ class _Combination(TerminationCondition):
         for part in self._parts.values():
             await part.reset()
 
+    async def lapse(self) -> None:
+        """A limit that has been reached stays so."""
+        self._terminated = False
+        fired, self.stops = self.stops, {n: it for n, it in self.stops.items() if is_by_limit(it)}
+        for number, part in self._waiting().items():
+            if number in fired or isinstance(part, _Combination):
+                await part.lapse()
+
     async def begin(self, scene: Scene) -> None:
+        await super().begin(scene)
         for part in self._parts.values():
             await part.begin(scene)
 
@@ -85,6 +106,14 @@ class OrTerminationCondition(_Combination):
 
 
 class AndTerminationCondition(_Combination):
+    """If a part judges the work, all must hold for the same work: new work voids an approval."""
+
+    async def __call__(self, messages: Sequence[BaseMessage]) -> StopMessage | None:
+        self._refuse_if_fired()
+        if self.judges_work and self._is_new_work(messages):
+            await self.lapse()
+        return await super().__call__(messages)
+
     @property
     def is_limit(self) -> bool:
         return all(part.is_limit for part in self._parts.values())
@@ -95,3 +124,11 @@ class AndTerminationCondition(_Combination):
 
     def _is_met(self) -> bool:
         return not self._waiting()
+
+    def _is_new_work(self, messages: Sequence[BaseMessage]) -> bool:
+        """Code counts from when it is written, since it may be reviewed before it runs."""
+        if any(isinstance(it, ToolCallExecutionEvent | CodeGenerationEvent) for it in messages):
+            return True
+        said = (it.to_runnable_text() for it in messages if isinstance(it, BaseChatMessage))
+        has_run = any(isinstance(it, ExecutionReport) and it.results for it in messages)
+        return any(map(find_code, said)) and (has_run or self.scene.has_code_to_run())

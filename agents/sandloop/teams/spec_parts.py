@@ -150,6 +150,8 @@ def leaves(listed: Sequence[Condition], place: Place = ()) -> Iterator[tuple[Pla
 class CleanReportTermination(TerminationCondition):
     """A stored run's executor tries the checks itself, and reports a problem unless they pass."""
 
+    judges_work = True
+
     async def check(self, messages: Sequence[BaseMessage]) -> str | None:
         reports = [it for it in messages if isinstance(it, ExecutionReport) and it.results]
         return "The code ran cleanly" if reports and not reports[-1].problem else None

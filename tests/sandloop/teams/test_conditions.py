@@ -195,3 +195,25 @@ async def test_the_checks_see_what_a_tool_wrote_but_not_what_was_there(box):
     until = ChecksPassTermination(box, expect=["old.*"])
     result = await RoundRobinGroupChat([coder], until, max_turns=3).run(task="go")
     assert (result.stop_reason, len(coder.client.requests)) == ("The checks passed: old.*", 2)
+
+
+@pytest.mark.parametrize("order", ["coder box reviewer", "coder reviewer box"])
+@pytest.mark.parametrize(
+    ("codes", "reviews"),
+    [
+        (["1/0", "write()", "write(); 3"], ["APPROVE", "No.", "APPROVE"]),
+        (["write()", "write(); 1/0", "write(); 3"], ["No.", "APPROVE", "APPROVE"]),
+    ],
+)
+@in_a_loop
+async def test_an_approval_and_a_pass_must_be_of_the_same_code(box, order, codes, reviews):
+    write = "write = lambda: open('same.txt', 'w').write('x')\n"
+    members = {
+        "coder": assistant("coder", *(fenced(write + code) for code in codes)),
+        "reviewer": assistant("reviewer", *reviews),
+        "box": CodeExecutorAgent("box", box),
+    }
+    approved = TextMentionTermination("APPROVE") & MaxMessageTermination(2)
+    until = approved & ChecksPassTermination(box, expect=["same.txt"])
+    team = RoundRobinGroupChat([members[name] for name in order.split()], until, max_turns=12)
+    assert speakers(await team.run(task="go")) == ["user", *order.split() * 3]
