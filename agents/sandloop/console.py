@@ -51,6 +51,9 @@ class _Printer:
 
     def show(self, event: Event) -> None:
         if isinstance(event, ModelClientStreamingChunkEvent):
+            if event.is_first and self._draft:
+                self._draft = []
+                _write("")
             if not self._draft:
                 _heading(event.source)
             self._draft.append(event.content)

@@ -58,16 +58,28 @@ class ModelCaller:
         return await self._window.ask(prompt_within, send)
 
     def _listener(self, emit: Emit) -> Callable[[str], None]:
-        watch, requested = CodeWatch(), bool(self._stream)
+        watch, show = CodeWatch(), pieces(self._name, emit, bool(self._stream))
 
         def on_text(text: str) -> None:
             if self._stream is not False:
-                piece = ModelClientStreamingChunkEvent
-                emit(piece(source=self._name, content=text, requested=requested))
+                show(text)
             if self._stop_after_code and watch.has_moved_on(text):
                 raise StopReply
 
         return on_text
+
+
+def pieces(source: str, emit: Emit, requested: bool = True) -> Callable[[str], None]:
+    """Emits the text of one reply as it comes."""
+    is_first = True
+
+    def show(text: str) -> None:
+        nonlocal is_first
+        piece = ModelClientStreamingChunkEvent
+        emit(piece(source=source, content=text, requested=requested, is_first=is_first))
+        is_first = False
+
+    return show
 
 
 def _size(chat: Sequence[ChatMessage]) -> int:

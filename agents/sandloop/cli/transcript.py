@@ -48,7 +48,7 @@ class Transcript:
                 self._draft, self._last_status = _Draft(), "ok"
                 terminal.show_activity(_waiting(f"Waiting for the {event.source}"))
             case events.ModelClientStreamingChunkEvent():
-                self._draft.text += event.content
+                self._draft.text = ("" if event.is_first else self._draft.text) + event.content
                 terminal.show_activity(self._draft)
             case events.ModelReply():
                 self._show_words(event.source, event.content)

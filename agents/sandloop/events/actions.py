@@ -22,6 +22,8 @@ class ModelClientStreamingChunkEvent(Event, frozen=True):
     content: str
     requested: bool = True
     """False if the agent was given no `model_client_stream`. A team then leaves it out."""
+    is_first: bool = False
+    """It begins a reply. Pieces before it that came to no message are of one that was dropped."""
 
 
 class ThoughtEvent(BaseAgentEvent, frozen=True):

@@ -7,7 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ..models import Usage
+from ..models import Usage, UserMessage
+
+RequestUsage = Usage
+"""AutoGen's name for a message's `models_usage`."""
 
 Kinds = Iterable["type[Event]"]
 _Kind = type["Event"]
@@ -82,6 +85,10 @@ class BaseMessage(Event, frozen=True):
 
 class BaseChatMessage(BaseMessage, frozen=True):
     """What one participant says to the others."""
+
+    def to_model_message(self) -> UserMessage:
+        """As a model client takes it from another speaker."""
+        return UserMessage(source=self.source, content=self.to_model_text())
 
     def to_runnable_text(self) -> str:
         """The part of it in which a code executor may look for code."""

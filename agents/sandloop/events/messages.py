@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from sandloop_executor.result import ExecutionResult
 
-from ..models import FunctionCall, FunctionExecutionResult, Image
+from ..models import FunctionCall, FunctionExecutionResult, Image, UserMessage
 from .base import BaseChatMessage
 
 Content = TypeVar("Content", bound=BaseModel)
@@ -52,6 +52,9 @@ class MultiModalMessage(BaseChatMessage, frozen=True):
 
     def to_text(self) -> str:
         return "\n".join(part if isinstance(part, str) else "<image>" for part in self.content)
+
+    def to_model_message(self) -> UserMessage:
+        return UserMessage(source=self.source, content=self.content)
 
 
 class StructuredMessage(BaseChatMessage, Generic[Content], frozen=True):

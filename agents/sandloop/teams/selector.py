@@ -10,18 +10,13 @@ from sandloop_executor.options import count
 
 from ..agents.context import ModelContext, UnboundedChatCompletionContext
 from ..agents.member import Member
+from ..agents.model_call import pieces
 from ..agents.window import Prompt, Window
 from ..conditions import TerminationCondition
 from ..conditions.base import stop
 from ..conversation.selection import select_speaker
-from ..events import (
-    BaseChatMessage,
-    BaseMessage,
-    ModelClientStreamingChunkEvent,
-    StopMessage,
-    UsageEvent,
-)
-from ..models import ChatMessage, ModelClient
+from ..events import BaseChatMessage, BaseMessage, StopMessage, UsageEvent
+from ..models import ChatMessage, CreateResult, ModelClient
 from ..state import Saved
 from .options import TeamOptions
 from .prompts import filled, roles, template
@@ -112,10 +107,10 @@ class SelectorGroupChat(Team):
             text = filled(self._prompt, history=history, **fields)
             return Prompt([{"role": "user", "content": text}, *retries], len(text))
 
-        def on_text(text: str) -> None:
-            sitting.emit(ModelClientStreamingChunkEvent(source=self.manager, content=text))
+        def send(chat: list[ChatMessage]) -> Awaitable[CreateResult]:
+            on_text = pieces(self.manager, sitting.emit) if self._streams else None
+            return self._client.create(chat, on_text=on_text)
 
-        send = partial(self._client.create, on_text=on_text if self._streams else None)
         created = await self._window.ask(prompt_within, send)
         answer = created.content
         sitting.note(UsageEvent(source=self.manager, content=answer, models_usage=created.usage))

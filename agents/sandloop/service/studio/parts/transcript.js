@@ -87,9 +87,10 @@ export class Transcript {
     this.#given = null;
   }
 
-  ModelClientStreamingChunkEvent({ source, content }) {
+  ModelClientStreamingChunkEvent({ source, content, is_first }) {
     fill(this.#activity);
-    this.#write(source, (this.#reply?.isOpen ? this.#reply.text : "") + content, true);
+    const before = this.#reply?.isOpen && !is_first ? this.#reply.text : "";
+    this.#write(source, before + content, true);
   }
 
   ModelReply({ source, content }) {
