@@ -1,6 +1,8 @@
 """`CodeExecutorAgent`: a sandbox as a participant."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Unpack
 
 from sandloop_executor.errors import ConfigurationError
@@ -30,6 +32,15 @@ _NOT_WHOLE = {
 _LONGEST_BARE_OUTPUT = 3000
 _RUNS = "Runs the Python and shell code that others have written, and reports what came of it."
 _WRITES_AND_RUNS = "Writes Python code, runs it, and reports what came of it."
+
+
+@dataclass(slots=True)
+class _Progress:
+    """What a turn has run so far. If the turn is cut short and taken again, that stays done."""
+
+    heard_at: datetime | None = None
+    """When the first of the turn's messages was made, by which the same turn is known."""
+    ran: list[tuple[CodeBlock, ExecutionResult]] = field(default_factory=list)
 
 
 class CodeExecutorAgent(BaseChatAgent):
@@ -73,6 +84,7 @@ class CodeExecutorAgent(BaseChatAgent):
         self._heard: Sequence[BaseChatMessage] = ()
         self._just_run: list[Offer] = []
         self._already_run: dict[int | None, ExecutionResult] = {}
+        self._progress = _Progress()
 
     @property
     def _sandbox(self) -> AsyncSandbox:
@@ -103,20 +115,23 @@ class CodeExecutorAgent(BaseChatAgent):
         return self._report([], NO_CODE)
 
     async def on_reset(self, cancellation_token: CancellationToken) -> None:
-        self._just_run = []
+        self._just_run, self._progress = [], _Progress()
         if self._author:
             self._author.reset()
 
     def state(self) -> State:
         if self._author:
             return self._author.state()
-        return stamped("CodeExecutorAgentState", just_run=self._just_run)
+        cut = {"progress": self._progress} if self._progress.ran else {}
+        return stamped("CodeExecutorAgentState", just_run=self._just_run, **cut)
 
     async def load_state(self, state: Mapping[str, Any]) -> None:
         if self._author:
             await self._author.load_state(state)
         else:
-            self._just_run = Saved(state, "CodeExecutorAgentState").get("just_run", list[Offer])
+            saved = Saved(state, "CodeExecutorAgentState")
+            progress = saved.get("progress", _Progress, _Progress())
+            self._just_run, self._progress = saved.get("just_run", list[Offer]), progress
 
     def _waiting(self, messages: Sequence[BaseChatMessage]) -> list[Offer]:
         offered = offers(messages, self.name, self.sources)
@@ -132,15 +147,28 @@ class CodeExecutorAgent(BaseChatAgent):
         return await self._run_all(blocks, emit)
 
     async def _run_all(self, blocks: list[CodeBlock], emit: Emit) -> ExecutionReport:
+        heard_at = self._heard[0].created_at if self._heard else None
+        if not heard_at or heard_at != self._progress.heard_at:
+            self._progress = _Progress(heard_at)
+        report = await self._run_in_order(blocks, emit)
+        self._progress = _Progress()
+        return report
+
+    async def _run_in_order(self, blocks: list[CodeBlock], emit: Emit) -> ExecutionReport:
         already_run, self._already_run = self._already_run, {}
         results: list[ExecutionResult] = []
+        ran = self._progress.ran
         for position, block in enumerate(blocks):
             script = block.script_to_run
             if results and script and self._runner.lacks(script):
                 continue  # It tells a reader how to run the block before, which has been run.
-            if position not in already_run and (objection := await self._objection(block, emit)):
-                return self._report(results, objection)
-            results.append(already_run.get(position) or await self._run(block, position, emit))
+            if len(ran) <= len(results) or ran[len(results)][0] != block:
+                del ran[len(results) :]
+                result = already_run.get(position)
+                if not result and (objection := await self._objection(block, emit)):
+                    return self._report(results, objection)
+                ran.append((block, result or await self._run(block, position, emit)))
+            results.append(ran[len(results)][1])
             if results[-1].status != "ok":
                 break
         return self._report(results)

@@ -15,12 +15,14 @@ from sandloop import (
     CancellationToken,
     CodeExecutorAgent,
     ConfigurationError,
+    Console,
     FunctionCall,
     FunctionExecutionResult,
     HeadAndTailChatCompletionContext,
     Image,
     ModelError,
     MultiModalMessage,
+    RequestUsage,
     RoundRobinGroupChat,
     ScriptedModel,
     TextMessage,
@@ -234,3 +236,47 @@ async def test_an_executor_with_a_model_writes_retries_and_comments(require, tmp
     assert kinds(result) == ["CodeGeneration", "CodeExecution"] * 2 + ["ModelReply"]
     assert [it.retry_attempt for it in result.messages[1:-1]] == [0, 0, 1, 1]
     assert "ZeroDivisionError" in model.requests[1][-1]["content"]
+
+
+@pytest.mark.parametrize("is_reloaded", [False, True])
+@in_a_loop
+async def test_a_block_that_ran_before_its_turn_was_cut_does_not_run_again(box, is_reloaded):
+    box.put("log.txt", "")
+    reply = "\n".join(fenced(f"open('log.txt', 'a').write('{word} ')") for word in ("one", "two"))
+    token = CancellationToken()
+
+    async def cancel_at_the_second(request):
+        if "two" in request.code and not token.is_cancelled():
+            token.cancel()
+            await asyncio.Event().wait()
+        return ApprovalResponse(True)
+
+    def build():
+        executor = CodeExecutorAgent("box", box, approval_func=cancel_at_the_second)
+        return RoundRobinGroupChat([assistant("coder", reply), executor], max_turns=2)
+
+    with pytest.raises(asyncio.CancelledError):
+        await (team := build()).run(task="go", cancellation_token=token)
+    if is_reloaded:
+        saved = json.dumps(await team.save_state())
+        await (team := build()).load_state(json.loads(saved))
+    assert len((await team.run()).messages[-1].results) == 2
+    assert box.get("log.txt") == b"one two "
+    await team.run()
+    assert box.get("log.txt") == b"one two one two ", "a new reply runs whole"
+
+
+@in_a_loop
+async def test_an_agent_of_ones_own_can_hand_what_it_hears_to_a_model():
+    picture = MultiModalMessage(source="a", content=["Look.", Image.from_base64(PIXEL)])
+    assert picture.to_model_message() == UserMessage(source="a", content=picture.content)
+    heard = TextMessage(source="a", content="Hi.", models_usage=RequestUsage(prompt_tokens=1))
+    assert heard.to_model_message() == UserMessage(source="a", content="Hi.")
+
+
+@in_a_loop
+async def test_a_reply_that_is_asked_for_again_streams_from_its_own_start(capsys):
+    options = {"output_content_type": City, "model_client_stream": True}
+    agent = assistant("a", "Not JSON.", '{"name": "Oslo", "people": 7}', **options)
+    await Console(agent.run_stream(task="go"))
+    assert 'Not JSON.\n---------- a ----------\n{"name": "Oslo", ' in capsys.readouterr().out
