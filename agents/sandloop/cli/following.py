@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import signal
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any, cast
 
@@ -62,8 +62,7 @@ def watch(
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         try:
             ci.check_options(options, interactive)
-            if ci.under_ci():
-                refuse_links_in(options)
+            vet_paths(options)
             options = _with_input(options, transcript, terminal.console.is_terminal)
             follow_ups = next_question if interactive else None
             result = asyncio.run(work(cast(TaskOptions, options), emit, follow_ups))
@@ -78,6 +77,13 @@ def watch(
         if not concluded:
             transcript.conclude(result)
     return result, exits.FAILED if result.status == "failed" else exits.SUCCEEDED
+
+
+def vet_paths(options: Mapping[str, Any]) -> None:
+    """Under CI, refuse what the checkout would decide. It may have changed since a run began."""
+    if ci.under_ci():
+        ci.check_options({**options, "approve": False})
+        refuse_links_in(options)
 
 
 def _with_input(options: Options, transcript: Transcript, is_watched: bool) -> Options:

@@ -51,7 +51,7 @@ def resume(
 ) -> None:
     """Carry on an interrupted run, try a failed one again, or ask a follow-up."""
     from ..task.solving import take_up
-    from .following import follow
+    from .following import follow, vet_paths
 
-    work = partial(take_up, run, message)
+    work = partial(take_up, run, message, vet=vet_paths)
     raise typer.Exit(follow(work, options, as_json=json, interactive=interactive))

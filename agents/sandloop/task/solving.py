@@ -83,14 +83,18 @@ async def take_up(
     options: TaskOptions,
     emit: Emit,
     next_question: NextQuestion | None = None,
+    *,
+    vet: Callable[[TaskOptions], None] = lambda _: None,
 ) -> SolveResult:
+    """`vet` may refuse the run's options, the stored ones included, before any is used."""
     question = None if text is None else question_of(text, options)
     if not question and (options.get("expect") or options.get("check")):
         raise ConfigurationError("`expect` and `check` belong to a question. Give one with them.")
     with RunStore() as store:
         run_id = store.find(name)
         history = History.load(store, run_id)
-    setup = Setup.of(options_to_resume(history, options))
+    vet(options := options_to_resume(history, options))
+    setup = Setup.of(options)
     if setup.options.get("team") != history.created.options.get("team"):
         raise ConfigurationError("A run keeps the team that it began with. Start a new run.")
     run = _run_type(history.created.kind, setup)(setup, emit, run_id)
