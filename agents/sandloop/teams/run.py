@@ -1,7 +1,8 @@
 """`TeamRun`: a stored run whose questions go to the team that a file describes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 
@@ -89,7 +90,7 @@ class TeamRun(Run):
             ending = stop("sandloop", str(limit), is_limit=True)
         finally:
             await team.on_run_end()
-        return verdict(self._spec, self.history, ending)
+        return verdict(self._spec, self.history, ending, team.has_code_to_run())
 
     async def _assemble(self, question: QuestionEvent) -> Team:
         checks = await self.checks(question)
@@ -124,6 +125,10 @@ class _Executor(CheckingExecutor):
         self._has_checks = run.history.question.has_checks
         this_turn = run.history.since_last(QuestionEvent).since_last(BaseChatMessage)
         self.pick_up(it for it in this_turn.all(CodeExecutionEvent) if it.source == self.name)
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        """What a cut turn had run is read from the history, and a new question runs it anew."""
+        await super().load_state({name: it for name, it in state.items() if name != "progress"})
 
     async def report_on(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
         if self.is_idle(messages) and not self._has_checks:

@@ -89,6 +89,11 @@ class Team(Member):
         """Whether a run has begun and not ended. A `run` with no task carries it on."""
         return self._table.underway is not None
 
+    def has_code_to_run(self) -> bool:
+        """Whether an executor, at any depth, has heard code that it has yet to run."""
+        teams = (member for member in self._table.members.values() if isinstance(member, Team))
+        return bool(self._table.with_code_to_run()) or any(it.has_code_to_run() for it in teams)
+
     async def converse(
         self,
         task: Sequence[BaseChatMessage],

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from ..agents.code_executor import NO_CODE
 from ..code_blocks import find_code
 from ..conditions import TerminationCondition
 from ..conditions.base import is_by_limit
 from ..events import (
     BaseChatMessage,
     BaseMessage,
+    CodeStartedEvent,
     ExecutionReport,
     HandoffMessage,
     ModelReply,
@@ -35,12 +37,16 @@ class RunTermination(TerminationCondition):
         return None
 
 
-def verdict(spec: TeamSpec, history: History, ending: StopMessage) -> RunEndedEvent:
+def verdict(
+    spec: TeamSpec, history: History, ending: StopMessage, has_code_to_run: bool
+) -> RunEndedEvent:
     question, latest = history.question, history.since_last(QuestionEvent)
     reports = [it for it in latest.all(ExecutionReport) if it.results or it.declined]
     last_run = reports[-1] if reports else history.failure_being_retried()
     problem = last_run.problem if last_run else None
     why = f"{ending.content.rstrip('.')}."
+    if latest.since_last(ExecutionReport).last(CodeStartedEvent):
+        return _ended("failed", f"{why} The last code was cut short.")
     if question.has_checks and last_run and not problem:
         passed = ", ".join([*question.expect, *(f"`{it}`" for it in question.check)])
         return _ended("verified", f"The checks passed: {passed}.", _answer(spec, latest))
@@ -52,7 +58,24 @@ def verdict(spec: TeamSpec, history: History, ending: StopMessage) -> RunEndedEv
         return _ended("failed", f"{why} No code had run, so the checks have not passed.")
     if is_by_limit(ending) and (ending.source == "sandloop" or _has_a_goal(spec)):
         return _ended("failed", why)
+    if unrun := _unrun(latest, has_code_to_run):
+        return _ended("failed", f"{why} {unrun}")
     return _ended("finished", why, _answer(spec, latest))
+
+
+def _unrun(latest: History, has_code_to_run: bool) -> str | None:
+    """Why the newest code never ran. What was then said of its result is made up."""
+    fault, is_offered = None, False
+    for message in latest.all(BaseChatMessage):
+        if not isinstance(message, ExecutionReport):
+            is_offered = is_offered or bool(find_code(message.to_runnable_text()))
+            continue
+        if message.results:
+            fault = None
+        elif is_offered and message.problem != NO_CODE:
+            fault = f"Last problem: {message.problem}"
+        is_offered = False
+    return "The last code was not run." if is_offered and has_code_to_run else fault
 
 
 def _has_a_goal(spec: TeamSpec) -> bool:

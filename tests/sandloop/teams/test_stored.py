@@ -9,6 +9,7 @@ import pytest
 
 from sandloop import (
     BaseChatMessage,
+    CodeStartedEvent,
     ConfigurationError,
     CreateResult,
     FunctionCall,
@@ -18,14 +19,18 @@ from sandloop import (
     resume,
     solve,
 )
+from sandloop.conditions.base import stop
 from sandloop.recording import Recording
-from sandloop.task.record import CheckpointEvent
+from sandloop.task.record import CheckpointEvent, History
+from sandloop.teams.files import load_team
+from sandloop.teams.verdict import verdict
 from tests.rig.model_server import ModelServer, Reply
 from tests.sandloop.runs.scripts import SMALL, fenced, python
 from tests.sandloop.teams import doomed
 from tests.sandloop.teams.members import ledger
 
 WRITE = fenced("open('out.txt', 'w').write('hello'); print('hello')")
+CUT_OFF = CreateResult(content="```python\nprint(", finish_reason="length", usage=Usage())
 TALK = {"kind": "round_robin", "members": [{"name": "a"}, {"name": "b"}], "max_turns": 2}
 CODE = {"kind": "round_robin", "members": [{"name": "a"}, {"kind": "executor", "name": "box"}]}
 WITH_ME = {
@@ -69,6 +74,14 @@ def test_a_team_run_is_a_run_like_any_other(command, require):
     [
         ("analysts", ["coder", WRITE, "sandbox", "writer", "Hi. TERMINATE"], {}, "finished Hi."),
         ("analysts", ["writer", "Done. TERMINATE"], {"expect": ["out.txt"]}, "failed No code had"),
+        ("analysts", ["coder", WRITE, "writer", "It is 8. TERMINATE"], {}, "failed was not run"),
+        (CODE | {"max_turns": 3}, [CUT_OFF, "It is 8."], {}, "failed cut off"),
+        (
+            CODE | {"max_turns": 3},
+            [WRITE, "It is 8."],
+            {"approve": True, "input_func": lambda _: "Use another name."},
+            "failed did not let that run",
+        ),
         ("desk", [FunctionCall.of("transfer_to_coder"), WRITE], {"max_turns": 2}, "failed 2 turns"),
         (
             "planner",
@@ -96,6 +109,20 @@ def test_verdicts(run, team, replies, options, outcome):
     status, words = outcome.split(" ", 1)
     assert result.status == status
     assert words in result.reason if status == "failed" else words == result.answer
+
+
+def test_an_early_approval_does_not_cover_later_code(run):
+    result = run("review", fenced("1/0"), "APPROVE", WRITE, "Say it twice.", WRITE, "APPROVE")
+    assert (result.status, result.turns) == ("finished", 6)
+
+
+def test_checks_that_passed_before_code_was_cut_short_verify_nothing(run):
+    result = run(CODE, WRITE, expect=["out.txt"])
+    events = Recording.load(result.id).history.events
+    spec, timeout = load_team(CODE), stop("TimeoutTermination", "Timeout", is_limit=True)
+    assert verdict(spec, History(events), timeout, False).status == "verified"
+    cut = History([*events, History(events).last(CodeStartedEvent)])
+    assert verdict(spec, cut, timeout, True).reason == "Timeout. The last code was cut short."
 
 
 def test_every_model_call_is_paid_for(run, command):
@@ -173,3 +200,14 @@ def test_a_run_killed_after_any_write_resumes_to_the_same_end(require, tmp_path,
             resume("last", model=doomed.model())
             assert outcome() == expected, f"killed after write {number}"
     assert number > 15
+
+
+def test_under_ci_a_stored_model_list_in_the_checkout_is_not_read_again(run, command, monkeypatch):
+    with ModelServer(["One.", "Two."]) as server:
+        Path("models.json").write_text(json.dumps([{"model": "m", "base_url": server.base_url}]))
+        run(TALK, model=None, config="models.json")
+        monkeypatch.setenv("CI", "true")
+        monkeypatch.setenv("GITHUB_WORKSPACE", str(Path.cwd()))
+        refused = command("resume", "last", "More.")
+    assert (refused.exit_code, len(server.requests)) == (2, 2)
+    assert "checkout" in refused.output
