@@ -68,15 +68,14 @@ class Window:
         """Note an answer. A longer prompt that took no more tokens lost its start on the server."""
         if not self._grow or usage.estimated or usage.prompt_tokens < _LEAST_WINDOW:
             return False
-        if (
-            size > self._last_size * 1.1 + _CLEAR_GROWTH
-            and usage.prompt_tokens <= self._last_tokens
-        ):
-            # The last prompt may have been cut already, at a point between it and the one before.
-            self._room = self._last_size * 3 // 4
-            return True
-        self._last_size, self._last_tokens = size, usage.prompt_tokens
-        return False
+        if size <= self._last_size or usage.prompt_tokens > self._last_tokens:
+            self._last_size, self._last_tokens = size, usage.prompt_tokens
+            return False
+        if size <= self._last_size * 1.1 + _CLEAR_GROWTH:
+            return False  # The mark stays, so that small steps add up.
+        # The marked prompt may have been cut already, at a point between it and the one before.
+        self._room = self._last_size * 3 // 4
+        return True
 
 
 def size_of(message: BaseMessage) -> int:

@@ -12,7 +12,7 @@ from sandloop import (
     TextMessage,
     Usage,
 )
-from sandloop.agents.window import fitted
+from sandloop.agents.window import Window, fitted
 from tests.rig.model_server import ModelServer, Response
 
 TOO_LONG = Response.error(400, "Too many tokens.", code="context_length_exceeded")
@@ -65,3 +65,11 @@ def test_what_is_kept_fits_and_has_both_ends(sizes, room):
     kept = fitted(messages, room)
     assert sum(len(message.content) for message in kept) <= room
     assert (kept[0].source, kept[-1].source) == (messages[0].source, messages[-1].source)
+
+
+def test_a_silent_cut_is_noticed_when_the_prompt_grows_in_small_steps():
+    window = Window(None)
+    assert any(
+        window._was_cut(size, Usage(prompt_tokens=min(size, 4000) // 4))
+        for size in range(3000, 5000, 100)
+    )
