@@ -2,7 +2,8 @@
 
 Fenced blocks tagged as Python, shell or JavaScript run. If a reply has none, then an untagged block
 runs, or a reply with no fence at all, provided that it reads as a Python program. Sample output and
-prose do not: a program imports, prints, opens a file, or has a call and several statements.
+prose do not: a program imports, prints, opens a file, has a call and several statements, or starts
+with the name of its file.
 """
 
 import ast
@@ -86,6 +87,8 @@ def _located(reply: str) -> list[tuple[CodeBlock, int]]:
 def _is_program(code: str) -> bool:
     if (module := _parse(code)) is None:
         return bool(_STARTS_AS_PYTHON.match(code))  # Running it tells the model of its mistake.
+    if module.body and (named := _FILE_NAME.match(code)) and named[1].strip().endswith(".py"):
+        return True
     nodes = list(ast.walk(module))
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
     return (

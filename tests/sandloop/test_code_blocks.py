@@ -82,3 +82,9 @@ def test_trimming_a_reply_keeps_its_code(reply):
         return [block.code.strip() for block in find_code(text)]
 
     assert code(up_to_last_code(reply)) == code(reply)
+
+
+def test_a_bare_module_is_code_if_it_names_its_file():
+    (block,) = find_code("# filename: a.py\ndef double(n):\n    return 2 * n")
+    assert block.file_name == "a.py"
+    assert not find_code("# filename: a.txt\nHello")
