@@ -1,12 +1,13 @@
 """Asking a model about a conversation."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..events import Emit, ModelClientStreamingChunkEvent
 from ..models import ChatMessage, CreateResult, ModelClient, StopReply, text_of
 from .code_watch import CodeWatch
 from .context import ModelContext
+from .rendering import unlabelled
 from .window import Prompt, Window
 
 
@@ -52,8 +53,12 @@ class ModelCaller:
             chat += then
             return Prompt(chat, fixed + size)
 
-        def send(chat: list[ChatMessage]) -> Awaitable[CreateResult]:
-            return self._client.create(chat, on_text=self._listener(emit), **options)
+        async def send(chat: list[ChatMessage]) -> CreateResult:
+            created = await self._client.create(chat, on_text=self._listener(emit), **options)
+            said = unlabelled(created.content, self._name, chat)
+            return (
+                created if said == created.content else created.model_copy(update={"content": said})
+            )
 
         return await self._window.ask(prompt_within, send)
 

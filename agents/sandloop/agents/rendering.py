@@ -1,9 +1,11 @@
 """From messages to the turns that a model reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from ..events import BaseMessage, MultiModalMessage, ToolCallExecutionEvent, ToolCallRequestEvent
 from ..models import ChatMessage, as_parts
+from ..models.history import has_several_voices
 from .window import Prompt, size_of
 
 
@@ -66,6 +68,12 @@ class Rendering:
         if turn["role"] == "user":  # Servers take pictures from that side only.
             turn["content"] = as_parts(message.content)
         return [turn]
+
+
+def unlabelled(reply: str, author: str, prompt: Iterable[Mapping[str, Any]]) -> str:
+    """Where the others' turns start with their names, a small model starts with its own."""
+    is_copied = reply.startswith(label := f"{author}:") and has_several_voices(prompt)
+    return reply.removeprefix(label).lstrip() if is_copied else reply
 
 
 _NOT_TEXT = (ToolCallRequestEvent, ToolCallExecutionEvent, MultiModalMessage)

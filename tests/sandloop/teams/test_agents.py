@@ -280,3 +280,9 @@ async def test_a_reply_that_is_asked_for_again_streams_from_its_own_start(capsys
     agent = assistant("a", "Not JSON.", '{"name": "Oslo", "people": 7}', **options)
     await Console(agent.run_stream(task="go"))
     assert 'Not JSON.\n---------- a ----------\n{"name": "Oslo", ' in capsys.readouterr().out
+
+
+@in_a_loop
+async def test_a_name_that_a_model_copies_from_the_others_turns_is_dropped():
+    team = RoundRobinGroupChat([assistant("a", "a: one"), assistant("b", "b: two")], max_turns=2)
+    assert [it.content for it in (await team.run(task="go")).messages] == ["go", "a: one", "two"]
