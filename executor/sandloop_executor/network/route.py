@@ -64,7 +64,7 @@ async def _look_up(target: Target) -> list[Address]:
 def _host_proxy(target: Target, scheme: str) -> HostProxy | None:
     proxies = urllib.request.getproxies_environment()
     url = proxies.get(scheme) or proxies.get("all")
-    if not url or _goes_direct(target, proxies):
+    if not url or goes_direct(target, proxies):
         return None
     with suppress(ValueError):
         parts = urlsplit(url if "://" in url else f"http://{url}")
@@ -79,7 +79,7 @@ def _host_proxy(target: Target, scheme: str) -> HostProxy | None:
     raise Refusal(502, f"The host's {variable} is not the URL of an HTTP proxy. Fix or unset it.")
 
 
-def _goes_direct(target: Target, proxies: dict[str, str]) -> bool:
+def goes_direct(target: Target, proxies: dict[str, str]) -> bool:
     if target.host == "localhost" or (target.address and target.address.is_loopback):
         return True
     # curl and requests take address ranges in NO_PROXY; urllib does not.

@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import socket
 import sys
 
 import pytest
@@ -144,14 +145,53 @@ def test_a_bad_kubeconfig_is_explained_and_not_quoted(tmp_path, monkeypatch, tex
 
 
 @pytest.mark.parametrize(
+    ("server", "token", "said"),
+    [
+        ("http://{}", "made-up-secret\n", "token has a line break"),
+        ("http://me:made-up-secret@{}", "a", "not an address"),
+        ("http://127.0.0.1:made-up-secret", "a", "not an address"),
+        ("{}", "a", "not an address"),
+    ],
+)
+def test_a_bad_token_or_server_is_explained_and_not_quoted(
+    tmp_path, monkeypatch, server, token, said
+):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = server.format(f"127.0.0.1:{listener.getsockname()[1]}")
+        config = {
+            "current-context": "a",
+            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            "clusters": [{"name": "a", "cluster": {"server": server}}],
+            "users": [{"name": "a", "user": {"token": token}}],
+        }
+        (tmp_path / "config").write_text(json.dumps(config))
+        monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+        with pytest.raises(ConfigurationError, match=said) as raised:
+            Sandbox(backend="kubernetes").start()
+    assert "made-up-secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "proxy",
+    ["socks5://me:hush@proxy.test", "http://me:hush/1@proxy.test", "http://hush@proxy.test"],
+)
+def test_a_proxy_that_cannot_be_used_is_named_and_not_quoted(monkeypatch, proxy):
+    monkeypatch.setenv("https_proxy", proxy)
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(ConfigurationError, match="HTTPS_PROXY is not") as raised:
+        credentials._proxy("https://api.test")
+    assert "hush" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
     ("host", "is_direct"),
     [("10.1.2.3:6443", True), ("api.corp.test", True), ("127.0.0.1", True), ("other.test", False)],
 )
 def test_the_proxy_is_chosen_as_kubectl_chooses_it(monkeypatch, host, is_direct):
-    monkeypatch.setenv("https_proxy", "proxy.test:3128")
+    monkeypatch.setenv("https_proxy", "me:word@proxy.test:3128")
     monkeypatch.setenv("no_proxy", "10.0.0.0/8, .corp.test")
     assert credentials._proxy(f"https://{host}") == (
-        None if is_direct else "http://proxy.test:3128"
+        None if is_direct else "http://me:word@proxy.test:3128"
     )
 
 

@@ -140,6 +140,11 @@ class Pods:
     def _explained(self, is_final: bool) -> Iterator[None]:
         try:
             yield
+        except httpx2.LocalProtocolError:  # Its message quotes the token.
+            raise ConfigurationError(
+                "The kubeconfig's token has a line break or another character that cannot be sent. "
+                "Put it on one line, or log in to the cluster again."
+            ) from None
         except httpx2.TransportError as error:
             if is_final or isinstance(error, httpx2.TimeoutException):
                 raise SandboxError(

@@ -2,12 +2,11 @@
 
 import json
 import os
-from contextlib import suppress
-from ipaddress import ip_address, ip_network
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.request import getproxies_environment
 
 import yaml
 from lightkube import KubeConfig
@@ -16,6 +15,8 @@ from lightkube.config.models import NameValue, UserExec
 from lightkube.core.exceptions import ConfigError
 
 from ...errors import ConfigurationError
+from ...network.allowlist import Target
+from ...network.route import goes_direct
 
 Source = tuple[tuple[Path, int], ...]
 """The kubeconfig files that exist, each with the time of its last change."""
@@ -23,6 +24,11 @@ Source = tuple[tuple[Path, int], ...]
 _SECTIONS = ("clusters", "contexts", "users")
 _PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _REMEDY = "Set KUBECONFIG to a file with which `kubectl get pods` works."
+
+# An address that does not fit these is never quoted: any part of it may be a password.
+_HOST = r"(\[[\da-fA-F:.]+\]|[\w.-]+)(:\d{1,5})?"
+_SERVER = re.compile(rf"https?://{_HOST}(/\S*)?")
+_PROXY = re.compile(rf"https?://([^\s/?#:]*:[^\s/?#]*@)?{_HOST}/?")
 
 
 def source() -> Source:
@@ -42,6 +48,10 @@ def load(files: Source) -> tuple[dict[str, Any], str]:
         configs = _merged([it for it, _ in files]) if files else KubeConfig.from_service_account()
         config = configs.get()
         assert config
+        if not _SERVER.fullmatch(config.cluster.server):
+            raise ValueError("the server is not an address such as https://host:6443")
+        # A pod's proxy is its way out of the cluster, and no way to the API server.
+        proxy = _proxy(config.cluster.server) if files else None
         if config.user and config.user.exec:
             _announce_version(config.user.exec)
         arguments = ConnectionParams().httpx_params(config)
@@ -53,23 +63,22 @@ def load(files: Source) -> tuple[dict[str, Any], str]:
         reason = "a cluster, a context or a user is missing or misshapen"
     else:
         kept = {name: arguments[name] for name in ("base_url", "verify", "auth")}
-        # A pod's proxy is its way out of the cluster, and no way to the API server.
-        return kept | {"proxy": _proxy(config.cluster.server) if files else None}, config.namespace
+        return kept | {"proxy": proxy}, config.namespace
     where = " and ".join(str(path) for path, _ in files) or "this pod's service account"
     raise ConfigurationError(f"The credentials in {where} cannot be used: {reason}. {_REMEDY}")
 
 
 def _proxy(server: str) -> str | None:
-    """As kubectl decides it: loopback is direct, and NO_PROXY may hold ranges."""
-    url, proxies = urlsplit(server), getproxies()
-    for entry in ("127.0.0.0/8", "::1", *proxies.get("no", "").split(",")):
-        with suppress(ValueError):
-            if ip_address(url.hostname or "") in ip_network(entry.strip(), strict=False):
-                return None
+    url, proxies = urlsplit(server), getproxies_environment()
     proxy = proxies.get(url.scheme)
-    if not proxy or url.hostname == "localhost" or proxy_bypass(url.netloc):
+    if not proxy or goes_direct(Target(url.hostname or "", url.port or 443), proxies):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    if not _PROXY.fullmatch(proxy := proxy if "://" in proxy else f"http://{proxy}"):
+        raise ConfigurationError(
+            f"{url.scheme.upper()}_PROXY is not the URL of an HTTP proxy. Fix it, or add "
+            f"{url.hostname} to NO_PROXY."
+        )
+    return proxy
 
 
 def _merged(paths: list[Path]) -> KubeConfig:
