@@ -24,6 +24,7 @@ while True:
 """
 # Each way sends the sender's name and its own.
 ATTEMPTS = """
+import contextlib, ctypes
 from socket import *
 setdefaulttimeout(1)
 
@@ -43,15 +44,33 @@ def by_interface(word):
     client.setsockopt(IPPROTO_IP, 50, if_nametoindex('eth0').to_bytes(4, 'big'))
     client.connect(target)
     client.send(word)
+def by_index(word):
+    client = socket()
+    client.setsockopt(SOL_SOCKET, 62, 0)
+    client.connect(target)
+    client.send(word)
+def fast_open(word):
+    client = socket()
+    with contextlib.suppress(BlockingIOError):
+        client.sendto(b'', MSG_FASTOPEN, target)
+    client.send(word)
+def accepted(word):  # The kernel makes this socket, and it is then disconnected and used again.
+    server = create_server(('', 0))
+    caller = create_connection(('127.0.0.1', server.getsockname()[1]))
+    client = server.accept()[0]
+    assert ctypes.CDLL(None).connect(client.fileno(), bytes(16), 16) == 0
+    client.getsockopt(SOL_SOCKET, SO_ERROR)
+    client.connect(target)
+    client.send(word)
 
-for way in (tcp, udp, mapped, by_device, by_interface):
+for way in (tcp, udp, mapped, by_device, by_interface, by_index, fast_open, accepted):
     try:
         way(f'{sender}-{way.__name__}'.encode())
         print(way.__name__)
     except OSError:
         pass
 """
-WAYS = ["tcp", "udp", "mapped", "by_device", "by_interface"]
+WAYS = ["tcp", "udp", "mapped", "by_device", "by_interface", "by_index", "fast_open", "accepted"]
 
 
 @pytest.fixture(scope="module")
