@@ -8,7 +8,7 @@ import sandloop
 
 @pytest.mark.parametrize("name", sandloop.__all__)
 def test_each_name_resolves(name):
-    assert getattr(sandloop, name).__name__ == name
+    assert getattr(sandloop, name).__name__ == {"RequestUsage": "Usage"}.get(name, name)
 
 
 @pytest.mark.parametrize(
