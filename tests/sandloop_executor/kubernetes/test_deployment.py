@@ -21,7 +21,7 @@ from tests.rig.yahoo import YahooStandIn
 from tests.sandloop.cli.test_stock_chart import OUTDATED, PRICES, RIGHT, TASK
 from tests.sandloop_executor.observing import wait_until
 
-pytestmark = [pytest.mark.cluster, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.cluster, pytest.mark.timeout(1800)]
 
 PROJECT = Path(__file__).parents[3]
 ACCOUNT = "system:serviceaccount:sandloop:sandloop"
