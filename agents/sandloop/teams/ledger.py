@@ -41,8 +41,7 @@ def read(text: str, names: Collection[str]) -> Ledger | None:
     answers = {key: it.get("answer") if isinstance(it, dict) else it for key, it in entries.items()}
     is_satisfied, is_in_loop, is_moving = (_truth(answers.get(key)) for key in _QUESTIONS)
     if is_satisfied:
-        entry = entries[_QUESTIONS[0]]
-        return Ledger(True, _text(entry.get("reason")) if isinstance(entry, dict) else "")
+        return Ledger(True, _reason(entries[_QUESTIONS[0]]))
     named = mentioned(_text(answers.get("next_speaker")), names) if names else []
     if len(names) == 1 and is_satisfied is not None:
         named = list(names)
@@ -51,7 +50,8 @@ def read(text: str, names: Collection[str]) -> Ledger | None:
     return Ledger(
         is_stalled=bool(is_in_loop) or is_moving is False,
         next_speaker=named[0],
-        instruction=_text(answers.get("instruction_or_question")),
+        # A small model may word the instruction as its reason, and leave the answer empty.
+        instruction=_text(answers.get(_KEYS[-1])) or _reason(entries.get(_KEYS[-1])),
     )
 
 
@@ -81,6 +81,10 @@ def _value(label: str, text: str) -> str:
 def _truth(answer: object) -> bool | None:
     word = re.match(r"\W*(?:(true|yes)|false|no)\b(?! ?(?:or|/|only|if))", str(answer), re.I)
     return bool(word[1]) if word else None
+
+
+def _reason(entry: object) -> str:
+    return _text(entry.get("reason")) if isinstance(entry, dict) else ""
 
 
 def _text(answer: object) -> str:

@@ -119,3 +119,7 @@ def test_damage_never_raises_or_makes_a_task_done(at, length, patch):
     text = ledger("b")
     step = read(text[:at] + patch + text[at + length :], ["a", "b"])
     assert step is None or not step.is_satisfied
+
+
+def test_an_instruction_that_is_worded_as_the_reason_is_taken():
+    assert read(ledger(instruction=""), ["a", "b"]).instruction == "So it is"
