@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from ... import models
 from ...events import ModelClientStreamingChunkEvent
 from ...models import CreateResult, ModelClient
-from ...models.history import has_several_voices
 from ..chatting.scene import Scene, scene_of
 from ..errors import ArgumentError, RequirementError
 from ..protocols import Agent, Message, Reply
+from ..rendering import unlabelled
 from .chain import Outcome, messages_for
 from .fitting import ChatWindow
 from .registering import offered
@@ -90,7 +90,7 @@ async def _with_own_prompt(
     scene.usage = scene.usage + created.usage if scene.usage else created.usage
     if created.tool_calls:
         return dict(created.as_message()), created.finish_reason
-    return _unlabelled(created.content, agent.name, messages), created.finish_reason
+    return unlabelled(created.content, agent.name, messages), created.finish_reason
 
 
 async def _as_visitor(agent: "ConversableAgent", messages: list[Message], scene: Scene) -> _Answer:
@@ -106,12 +106,6 @@ async def ask_model(
     assert client
     agent._model_window = agent._model_window or ChatWindow(client.context_window)
     return await agent._model_window.create(client, prompt, **options)
-
-
-def _unlabelled(reply: str, author: str, messages: list[Message]) -> str:
-    """Where the others' turns start with their names, a small model starts with its own."""
-    is_copied = reply.startswith(label := f"{author}:") and has_several_voices(messages)
-    return reply.removeprefix(label).lstrip() if is_copied else reply
 
 
 def _fault_of(reply: Reply | None, finish_reason: str | None) -> str | None:
