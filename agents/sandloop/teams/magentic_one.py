@@ -16,7 +16,14 @@ from ..agents.model_call import ModelCaller
 from ..cancellation import CancellationToken
 from ..conditions import TerminationCondition
 from ..conditions.base import stop
-from ..events import BaseChatMessage, PlanMessage, StopMessage, TextMessage, UsageEvent
+from ..events import (
+    BaseChatMessage,
+    ExecutionReport,
+    PlanMessage,
+    StopMessage,
+    TextMessage,
+    UsageEvent,
+)
 from ..models import ChatMessage, ModelClient
 from ..state import Saved, State
 from . import ledger
@@ -142,9 +149,20 @@ class MagenticOneGroupChat(Team):
         return next((name for name in in_order if not self._table.is_idle(name)), in_order[0])
 
     async def _conclude(self, sitting: Sitting, ending: StopMessage) -> None:
-        answer = await self._ask(sitting, self._question(self._final_prompt))
+        question = self._question(self._final_prompt)
+        # Unless it is reminded of the output, a small model answers with the guess in its notes.
+        if output := self._last_output(sitting):
+            reminder = filled(template("last_output"), output=output)
+            question = {"role": "user", "content": f"{question['content']}\n\n{reminder}"}
+        answer = await self._ask(sitting, question)
         self._own.ending = ending
         sitting.announce(TextMessage(source=self.manager, content=answer))
+
+    def _last_output(self, sitting: Sitting) -> str:
+        said = self._table.thread[sitting.run.first :]
+        ran = [it.results for it in said if isinstance(it, ExecutionReport) and it.results]
+        output = "".join(result.output for result in ran[-1]) if ran else ""
+        return shorten(output.strip(), _ROOM_FOR_A_REMINDER)
 
     def _question(self, text: str) -> ChatMessage:
         content = filled(

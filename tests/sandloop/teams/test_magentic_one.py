@@ -123,3 +123,11 @@ def test_damage_never_raises_or_makes_a_task_done(at, length, patch):
 
 def test_an_instruction_that_is_worded_as_the_reason_is_taken():
     assert read(ledger(instruction=""), ["a", "b"]).instruction == "So it is"
+
+
+@in_a_loop
+async def test_the_final_answer_is_asked_for_with_what_the_code_printed(box):
+    model = ScriptedModel(["It is 401.", "Plan.", ledger(), *[ledger(done=True)] * 2, "391."])
+    members = [assistant("a", fenced("print(17 * 23)")), CodeExecutorAgent("box", box)]
+    await MagenticOneGroupChat(members, model).run(task="Multiply.")
+    assert model.requests[-1][-1]["content"].endswith("guess:\n391")
