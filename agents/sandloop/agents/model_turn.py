@@ -174,8 +174,16 @@ class ModelTurn(Stateful):
             if handoff := self._toolbox.handoff(request, results):
                 return handoff
         if self._reflects:
-            return await self._answer(await self._ask(emit), emit)
+            return await self._answer(await self._reflect(emit), emit)
         return self._toolbox.summary(request, results)
+
+    async def _reflect(self, emit: Emit) -> CreateResult:
+        """A small model may copy the form of its call, although no tool is on offer."""
+        created = await self._ask(emit)
+        if not created.content.lstrip().startswith("<tool_call>"):
+            return created
+        emit(UsageEvent(source=self.name, content=created.content, models_usage=created.usage))
+        return await self._ask(emit, [{"role": "user", "content": prompt("in_words")}])
 
     async def _ask(
         self, emit: Emit, then: Sequence[ChatMessage] = (), with_tools: bool = False

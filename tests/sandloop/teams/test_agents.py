@@ -286,3 +286,10 @@ async def test_a_reply_that_is_asked_for_again_streams_from_its_own_start(capsys
 async def test_a_name_that_a_model_copies_from_the_others_turns_is_dropped():
     team = RoundRobinGroupChat([assistant("a", "a: one"), assistant("b", "b: two")], max_turns=2)
     assert [it.content for it in (await team.run(task="go")).messages] == ["go", "a: one", "two"]
+
+
+@in_a_loop
+async def test_a_reflection_in_the_form_of_a_call_is_asked_for_again():
+    replies = [FunctionCall.of("add", a=1, b=2), '<tool_call>{"name": "result"}', "It is 3."]
+    agent = assistant("a", *replies, tools=[add], reflect_on_tool_use=True)
+    assert (await agent.run(task="go")).messages[-1].content == "It is 3."
