@@ -118,7 +118,7 @@ def test_a_terminal_gets_the_reply_as_it_streams_and_no_foreign_escapes(flags):
     screen, (ours, theirs) = b"", pty.openpty()
     with ModelServer(replies) as server:
         command = [sys.executable, "-m", "sandloop", "run", "x", *flags(server)]
-        env = os.environ | {"TERM": "xterm", "COLUMNS": "100", "LINES": "40"}
+        env = os.environ | {"CI": "", "TERM": "xterm", "COLUMNS": "100", "LINES": "40"}
         with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=env) as process:
             os.close(theirs)
             with suppress(OSError):

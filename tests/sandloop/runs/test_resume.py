@@ -82,8 +82,9 @@ def test_a_live_run_cannot_be_resumed_or_deleted_until_it_is_killed(command, req
     assert (resumed.returncode, result["status"], result["answer"]) == (0, "finished", "Forty-two.")
 
 
-def test_follow_ups_through_the_command_share_the_kernel(record):
+def test_follow_ups_through_the_command_share_the_kernel(record, monkeypatch):
     first = record("Ready.", kernel=True)
+    monkeypatch.delenv("CI", raising=False)  # Where -i is refused.
     with ModelServer([fenced("x = 6"), "Set.", fenced("print(x * 7)"), "It is 42."]) as server:
         flags = ["--model=m", "--base-url", server.base_url]
         with python("-m", "sandloop", "resume", first.id[:5], "Set x.", "-i", *flags) as process:

@@ -42,7 +42,7 @@ def test_a_flood_keeps_its_start_its_end_and_the_error_in_flat_memory(box):
 def test_an_endless_flood_still_times_out(box):
     with within(0.3):
         result = box.run("while True: print('z' * 10_000)", timeout=0.3)
-    assert result.status == "timeout"
+    assert result.status == "timeout", result.notes
     assert box.run("print(1)").output == "1\n"
 
 
