@@ -271,7 +271,9 @@ class Session:
             elif len(late[channel]) < _MAX_LATE_OUTPUT:
                 late[channel] += data
             else:
-                raise ProtocolError("output without end")
+                # A busy kernel is slow to take its interrupt. The clock runs on meanwhile.
+                held, late[channel] = bytes(late[channel]), bytearray(data)
+                await on_data(channel, held)
         return item
 
 

@@ -140,6 +140,18 @@ def test_a_slow_reader_gives_a_flood_no_more_time(size, impatient):
         assert time.monotonic() - began < IN_TIME
 
 
+def test_a_guest_that_is_slow_to_stop_a_flood_has_not_crashed():
+    def late_flood():
+        time.sleep(0.2)
+        yield from [data(b"x" * 2**18, wire.STDOUT)] * 80
+        yield wire.message("exited", code=130, cause="timeout", kernel=0) + DONE
+
+    heard = []
+    with lied_to(late_flood()) as box:
+        result = box.run("", timeout=0.1, on_output=lambda text: heard.append(len(text)))
+    assert (result.status, sum(heard)) == ("timeout", 20 * MIB)
+
+
 def test_a_slow_reader_is_not_the_guests_fault(monkeypatch):
     monkeypatch.setattr(deadlines, "GRACE", 1)
     heard = []
