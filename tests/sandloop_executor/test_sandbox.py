@@ -96,7 +96,8 @@ def test_sandboxes_leave_no_descriptor(backend):
     before = psutil.Process().num_fds()
     for _ in range(5):
         use_one()
-    wait_until(lambda: psutil.Process().num_fds() <= before + 1)  # A kept engine connection.
+    # Fewer than one each: the engine's client keeps as many connections as it has had in use.
+    wait_until(lambda: psutil.Process().num_fds() < before + 5)
 
 
 FORKING = """
