@@ -92,12 +92,13 @@ def test_sandboxes_leave_no_descriptor(backend):
         with Sandbox(backend=backend) as box:
             printed(box, "print(1)")
 
-    use_one()
+    # The engine's client keeps a connection for each of its last 25 URLs, which name containers.
+    for _ in range(15):
+        use_one()
     before = psutil.Process().num_fds()
     for _ in range(5):
         use_one()
-    # Fewer than one each: the engine's client keeps as many connections as it has had in use.
-    wait_until(lambda: psutil.Process().num_fds() < before + 5)
+    wait_until(lambda: psutil.Process().num_fds() < before + 5)  # Fewer than one each.
 
 
 FORKING = """
