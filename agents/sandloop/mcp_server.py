@@ -28,11 +28,12 @@ from sandloop_executor.options import format_size
 from sandloop_executor.sandbox import AsyncSandbox
 from sandloop_executor.workdir import checked_name
 
+from .exports.pictures import picture_type
+
 _PATIENCE = 5
 """Seconds that a client is kept waiting for the sandbox. Building its image takes far longer."""
 _LARGEST_FILE = 8 * 1024 * 1024
 _MOST_PICTURES, _LARGEST_PICTURE = 8, 3 * 1024 * 1024
-_PICTURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 
 FileName = Annotated[str, Field(description="A path relative to the work directory.")]
 
@@ -137,9 +138,8 @@ def _pictures(folder: Path, names: list[str]) -> list[ImageContent]:
 
 
 def _as_picture(data: bytes) -> ImageContent | None:
-    for signature, kind in _PICTURES.items():
-        if data.startswith(signature):
-            return ImageContent(type="image", data=base64.b64encode(data).decode(), mime_type=kind)
+    if kind := picture_type(data):
+        return ImageContent(type="image", data=base64.b64encode(data).decode(), mime_type=kind)
     return None
 
 

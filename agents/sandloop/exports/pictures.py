@@ -20,13 +20,16 @@ class Picture:
     """In base64."""
 
 
+def picture_type(data: bytes) -> str | None:
+    """The media type of a PNG or JPEG picture, by its first bytes."""
+    return next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
+
+
 def stored_pictures(execution: CodeExecutionEvent) -> Iterator[Picture]:
     for name, encoded in execution.pictures.items():
         with suppress(ValueError):
-            data = base64.b64decode(encoded, validate=True)
-            for signature, media_type in _SIGNATURES.items():
-                if data.startswith(signature):
-                    yield Picture(name, media_type, encoded)
+            if media_type := picture_type(base64.b64decode(encoded, validate=True)):
+                yield Picture(name, media_type, encoded)
 
 
 def drawings(execution: CodeExecutionEvent, recording: Recording) -> Iterator[Picture]:
