@@ -98,7 +98,7 @@ def test_sandboxes_leave_no_descriptor(backend):
     before = psutil.Process().num_fds()
     for _ in range(5):
         use_one()
-    wait_until(lambda: psutil.Process().num_fds() < before + 5)  # Fewer than one each.
+    wait_until(lambda: psutil.Process().num_fds() <= before + 1)  # A kept engine connection.
 
 
 FORKING = """
