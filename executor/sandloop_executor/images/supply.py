@@ -1,14 +1,16 @@
 """Gets an image onto the engine, once, however many callers want it."""
 
+import os
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from docker import DockerClient
 from docker.errors import DockerException
 
 from sandloop_executor.errors import ImageError
-from sandloop_executor.home import sandloop_home
 from sandloop_executor.images.base import ensure_base
 from sandloop_executor.images.builder import build
 from sandloop_executor.images.job import POLL_SECONDS, Job
@@ -80,10 +82,15 @@ def _pull_if_missing(client: DockerClient, image: str, job: Job) -> None:
 
 @contextmanager
 def _build_lock(job: Job) -> Iterator[None]:
-    """One lock for all our images, because they share a base."""
+    """One lock for all our images, because they share a base.
+
+    It is not in Sandloop's home: several homes share one engine, where a build that ends removes
+    the first stage of any other.
+    """
     import filelock  # Slow to load, and most starts build nothing.
 
-    lock = filelock.FileLock(sandloop_home() / "image-build.lock")
+    user = os.getuid() if os.name == "posix" else ""
+    lock = filelock.FileLock(Path(tempfile.gettempdir(), f"sandloop-image-build{user}.lock"))
     while True:
         job.raise_if_cancelled()
         try:

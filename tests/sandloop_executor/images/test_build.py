@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 import shutil
 import ssl
 import subprocess
@@ -94,6 +95,7 @@ def leftovers(client):
 
 
 def test_threads_and_processes_share_one_build_that_keeps_no_secret(client, index, recipe_folder):
+    another_home = os.environ | {"SANDLOOP_HOME": str(recipe_folder.with_name("home"))}
     in_another_process = (
         "import docker, pathlib, sys; from sandloop_executor.images import ensure_image, recipes\n"
         "recipes._recipe_folder = lambda: pathlib.Path(sys.argv[1])\n"
@@ -102,7 +104,7 @@ def test_threads_and_processes_share_one_build_that_keeps_no_secret(client, inde
     command = [sys.executable, "-c", in_another_process, recipe_folder]
     with ThreadPoolExecutor() as pool:
         callers = [pool.submit(ensure_image, client, "minimal") for _ in range(2)]
-        callers.append(pool.submit(subprocess.check_output, command, text=True))
+        callers.append(pool.submit(subprocess.check_output, command, text=True, env=another_home))
     (tag,) = {caller.result() for caller in callers}
 
     assert index.downloads == 1
