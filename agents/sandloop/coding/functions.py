@@ -6,12 +6,13 @@ import shlex
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple, TypeVar
 
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.sandbox import AsyncSandbox
+
+from ..prompting import Prompts
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -60,7 +61,7 @@ class FunctionsModule:
         self._definitions = [_definition(function) for function in functions]
 
     def for_prompt(self, template: str | None) -> str:
-        template = template or Path(__file__).with_suffix(".txt").read_text("utf-8").strip()
+        template = template or Prompts(__file__)("functions")
         stubs = "\n\n".join(map(_stub, self._definitions))
         return Template(template).safe_substitute(module_name=self._name, functions=stubs)
 

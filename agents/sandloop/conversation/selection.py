@@ -3,11 +3,11 @@
 import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import lru_cache
-from pathlib import Path
 
 from ..models import ChatMessage
+from ..prompting import Prompts
 
-_RETRY = Path(__file__).with_name("selection.txt").read_text("utf-8").strip()
+_RETRY = Prompts(__file__)("selection")
 _GAP = r"(?:[\s_-]|\\_)+"
 _LETTER = r"[0-9A-Za-z\u00c0-\u052f]"
 """Of the scripts that put spaces between words. In others, a name may touch its neighbours."""

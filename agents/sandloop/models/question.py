@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from pydantic import BaseModel
 
 from sandloop_executor.errors import ConfigurationError
 
+from ..prompting import Prompts
 from .history import for_the_wire, safe_name
 from .messages import AnyMessage
 from .protocol import ChatMessage, JsonOutput, ToolSchema
+
+prompt = Prompts(__file__, "prompts")
 
 _ABOUT_TOOLS = ("tool_choice", "parallel_tool_calls")
 
@@ -67,11 +68,6 @@ def function_of(tool: ToolSchema | Tool) -> Mapping[str, Any]:
             '{"type": "function", "function": {"name": ..., "parameters": ...}}.'
         )
     return function
-
-
-@cache
-def prompt(name: str) -> str:
-    return (Path(__file__).parent / "prompts" / f"{name}.txt").read_text("utf-8").strip()
 
 
 def _json_format(wanted: JsonOutput) -> Mapping[str, Any] | None:

@@ -1,7 +1,6 @@
 """What the model is asked: what is there, then the task, and the request for code last."""
 
 from collections.abc import Container, Iterable, Sequence
-from pathlib import Path
 
 from sandloop_executor.guest.tree import why_left_out
 from sandloop_executor.sandbox import AsyncSandbox
@@ -9,16 +8,14 @@ from sandloop_executor.sandbox import AsyncSandbox
 from ..agents.model_turn import DEFAULT_SYSTEM_MESSAGE
 from ..events import Emit
 from ..models import ChatMessage
+from ..prompting import Prompts
 from .examples import examples_for
 from .probes import probe
 from .record import QuestionEvent
 
 _PREVIEWED = 10
 
-
-def prompt(name: str, /, **fields: str) -> str:
-    text = (Path(__file__).with_name("prompts") / f"{name}.txt").read_text("utf-8")
-    return text.format(**fields).strip()
+prompt = Prompts(__file__, "prompts")
 
 
 async def instructions(

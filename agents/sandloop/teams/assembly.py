@@ -12,9 +12,10 @@ from ..agents.user_input import InputFunc
 from ..conditions import TerminationCondition
 from ..conditions.combined import OrTerminationCondition
 from ..models import ChatMessage, ModelClient
+from ..prompting import filled
 from .magentic_one import MagenticOneGroupChat
 from .options import TeamOptions
-from .prompts import filled, template
+from .prompts import template
 from .round_robin import RoundRobinGroupChat
 from .selector import SelectorGroupChat
 from .spec import Assistant, Executor, MemberSpec, Person, Subteam, TeamSpec

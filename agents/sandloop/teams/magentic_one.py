@@ -25,11 +25,12 @@ from ..events import (
     UsageEvent,
 )
 from ..models import ChatMessage, ModelClient
+from ..prompting import filled
 from ..state import Saved, State
 from . import ledger
 from .ledger import Ledger
 from .options import TeamOptions
-from .prompts import filled, roles, template
+from .prompts import roles, template
 from .sitting import Sitting
 from .team import Team
 

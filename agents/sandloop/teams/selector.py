@@ -17,9 +17,10 @@ from ..conditions.base import stop
 from ..conversation.selection import select_speaker
 from ..events import BaseChatMessage, BaseMessage, StopMessage, UsageEvent
 from ..models import ChatMessage, CreateResult, ModelClient
+from ..prompting import filled
 from ..state import Saved
 from .options import TeamOptions
-from .prompts import filled, roles, template
+from .prompts import roles, template
 from .sitting import Sitting
 from .team import Team
 

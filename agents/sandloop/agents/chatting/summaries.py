@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from sandloop_executor.bridge import call_back
@@ -10,6 +9,7 @@ from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import unknown
 
 from ...models import text_of
+from ...prompting import Prompts
 from ..errors import ArgumentError, RequirementError, refuse_unknown
 from ..protocols import Agent
 from ..replying.model import ask_model
@@ -18,7 +18,7 @@ from ..replying.stop_word import STOP_WORD
 if TYPE_CHECKING:
     from ..conversable import ConversableAgent
 
-DEFAULT_PROMPT = Path(__file__).with_name("summary.txt").read_text("utf-8").strip()
+DEFAULT_PROMPT = Prompts(__file__)("summary")
 
 SummaryMethod = str | Callable[..., Any] | None
 

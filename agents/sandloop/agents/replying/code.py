@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import islice, takewhile
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sandloop_executor.errors import ConfigurationError
 
 from ...code_blocks import CodeBlock
 from ...models import text_of
+from ...prompting import Prompts
 from ..chatting.lifetime import Lifetime, lifetime
 from ..chatting.messages import execution_report, is_execution_report
 from ..chatting.scene import Scene, scene_of
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ...coding import CodeResult
     from ..conversable import ConversableAgent
 
-_SAME_FAILURE = Path(__file__).with_name("same_failure.txt")
+_SAME_FAILURE = Prompts(__file__)("same_failure")
 
 
 class CodeRunner:
@@ -107,7 +107,7 @@ async def generate_code_execution_reply(
     scene.ran_cleanly = None if scene.has_failed else blocks
     scene.why_last = scene.stalls.after_code(tuple(blocks), exit_code, output)
     if scene.stalls.same_failures > 1:
-        report = f"{report.rstrip()}\n\n{_SAME_FAILURE.read_text('utf-8').strip()}"
+        report = f"{report.rstrip()}\n\n{_SAME_FAILURE}"
     # Where a person is asked at the end, they should see the model's word on the real output.
     if scene.stop_word_waits and not scene.has_failed and agent.human_input_mode == "NEVER":
         scene.why_last = f"{agent.name} received a termination message, and ran its code first."

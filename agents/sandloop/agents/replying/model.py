@@ -1,12 +1,12 @@
 """The last step of a reply: asking the model."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ... import models
 from ...events import ModelClientStreamingChunkEvent
 from ...models import CreateResult, ModelClient
+from ...prompting import Prompts
 from ..chatting.scene import Scene, scene_of
 from ..errors import ArgumentError, RequirementError
 from ..protocols import Agent, Message, Reply
@@ -69,8 +69,7 @@ async def generate_oai_reply(
         reply, finish_reason = await ask(agent, shown, scene)
         if not (fault := _fault_of(reply, finish_reason)):
             return True, reply
-        name = "cut_off.txt" if finish_reason == "length" else "no_reply.txt"
-        reminder = Path(__file__).with_name(name).read_text("utf-8").strip()
+        reminder = Prompts(__file__)("cut_off" if finish_reason == "length" else "no_reply")
         shown = [*messages, {"role": "user", "content": reminder}]
     scene.why_silent = f"The model of {agent.name} was asked {_ATTEMPTS} times, and {fault}."
     return True, None

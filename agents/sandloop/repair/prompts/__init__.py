@@ -1,7 +1,5 @@
 """What the model is told, as text files."""
 
-from pathlib import Path
+from ...prompting import Prompts
 
-
-def prompt(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.txt").read_text("utf-8").strip()
+prompt = Prompts(__file__)
