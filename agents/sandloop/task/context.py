@@ -27,8 +27,7 @@ class TaskContext(ModelContext):
 
     def add(self, message: BaseMessage) -> None:
         if message.source == "user":
-            if self._fresh_starts:
-                self.messages[: len(self._asked)] = self._asked
+            self.messages[: len(self._asked)] = self._asked
             self._asked = [*_without_failures(self.messages), message]
             self.messages, self.temperature = list(self._asked), None
             self._problems, self._fresh_starts = set(), 0
@@ -38,7 +37,7 @@ class TaskContext(ModelContext):
             if message.problem in self._problems:
                 self._start_afresh("afresh", problem=message.problem)
             elif self._hides_scripts and message.results and self._is_one_short_script():
-                self._start_afresh("again", report=message.content)
+                self._ask_again(message)
             self._problems.add(message.problem)
 
     def _is_one_short_script(self) -> bool:
@@ -50,12 +49,23 @@ class TaskContext(ModelContext):
         is_script = len(blocks) == 1 and not blocks[0].file_name
         return is_script and blocks[0].code.count("\n") <= _SHORT_SCRIPT
 
+    def _ask_again(self, report: ExecutionReport) -> None:
+        """What a script printed that ran cleanly would only lead the model back to it."""
+        problem, has_run = report.problem or "", all(it.status == "ok" for it in report.results)
+        if has_run and report.content.endswith(prompt("fix", report=problem)):
+            self._reword("amended", problem=problem)
+        else:
+            self._start_afresh("again", report=report.content)
+
     def _start_afresh(self, wording: str, **fields: str) -> None:
+        self._reword(wording, **fields)
+        self.temperature = _TEMPERATURES[min(self._fresh_starts, len(_TEMPERATURES) - 1)]
+        self._fresh_starts += 1
+
+    def _reword(self, wording: str, **fields: str) -> None:
         *earlier, question = self._asked
         content = prompt(wording, briefing=question.content, **fields)
         self.messages = [*earlier, TextMessage(source="user", content=content)]
-        self.temperature = _TEMPERATURES[min(self._fresh_starts, len(_TEMPERATURES) - 1)]
-        self._fresh_starts += 1
 
 
 def _without_failures(messages: list[BaseMessage]) -> list[BaseMessage]:

@@ -11,7 +11,7 @@ from ..events import BaseChatMessage, CodeExecutionEvent, Emit, ExecutionReport,
 from . import provenance
 from .briefing import prompt
 from .checks import Checks
-from .doubts import flaws_in, omissions, unused_selections
+from .doubts import additions, flaws_in, omissions, unused_selections
 from .expectations import Expectations
 from .no_effect import lost_a_change
 from .options import TaskOptions
@@ -108,11 +108,13 @@ class CheckingExecutor(CodeExecutorAgent):
         for name, path in self._expectations().files().items():
             yield from flaws_in(name, path, question.text, ran[-1])
         if question.expect:  # Without that, a script may be just one step of several.
-            yield from unused_selections(
-                "\n".join(it.block.code for it in executions[-len(results) :])
-            )
-            said = (it.content for it in self._history.all(TextMessage) if it.source == "user")
-            yield from omissions(question.text, "\n".join(said), self._inputs, "\n".join(ran))
+            latest = "\n".join(it.block.code for it in executions[-len(results) :])
+            asked = (it.content for it in self._history.all(TextMessage) if it.source == "user")
+            briefing = "\n".join(asked)
+            yield from unused_selections(latest)
+            yield from omissions(question.text, briefing, self._inputs, "\n".join(ran))
+            if len(self._history.all(QuestionEvent)) == 1:  # A follow-up leans on what came before.
+                yield from additions(question.text, briefing, latest)
 
     def _expectations(self) -> Expectations:
         executions = self._history.since_last(QuestionEvent).all(CodeExecutionEvent)

@@ -1,6 +1,6 @@
 import pytest
 
-from sandloop.task.doubts import flaws_in, omissions, unused_selections
+from sandloop.task.doubts import additions, flaws_in, omissions, unused_selections
 from sandloop.task.no_effect import lost_a_change
 
 BRIEFING = "- 'kind': text, one of 'Tea', 'Cake'\n- 'price': number, such as 1.5"
@@ -91,3 +91,43 @@ def test_a_line_with_no_effect_is_harmless_beside_one_that_has_it():
     assert lost_a_change(lost, warning)
     assert lost_a_change(lost + "df['b'] = df['b'].fillna(0)", warning)
     assert not lost_a_change(lost + "df['a'] = df['a'].fillna(0)", warning)
+
+
+WIDE = f"{BRIEFING}\n- 'shop': text, one of 'Ely', 'Ayr'\n- 'n': integer, such as 1"
+
+
+@pytest.mark.parametrize(
+    ("task", "wrong", "right"),
+    [
+        (
+            "Count the teas.",
+            "df[(df.kind == 'Tea') & (df['shop'] == 'Ely')]",
+            "df[df.kind == 'Tea']",
+        ),
+        ("Sum by kind.", "df.groupby(['kind', 'shop'])", "df.groupby(['kind'])"),
+        ("Units of each kind.", "df['n'] * df['price']", "df['n'] * 2"),
+    ],
+)
+def test_what_the_task_does_not_name_is_queried(task, wrong, right):
+    assert len(list(additions(task, WIDE, wrong))) == 1
+    assert not list(additions(task, WIDE, right))
+
+
+@pytest.mark.parametrize(
+    ("task", "code"),
+    [
+        ("Count the teas in Ely.", "df[(df.kind == 'Tea') & (df.shop == 'Ely')]"),
+        ("Sum by kind and town.", "df.groupby(['kind', 'shop'])"),
+        ("Revenue of each kind.", "df['n'] * df['price']"),
+        ("Wie viel je Laden?", "df[df.shop == 'Ely'].n * df.price"),
+    ],
+)
+def test_what_it_asks_for_in_other_words_is_not(task, code):
+    assert not list(additions(task, WIDE, code))
+
+
+def test_numbers_must_not_be_read_as_text():
+    briefing = "df = pd.read_csv('menu.csv', sep=';', decimal=',')"
+    (said,) = omissions("Sum it.", briefing, ["menu.csv"], READ)
+    assert said.endswith(briefing)
+    assert not list(omissions("Sum it.", briefing, ["menu.csv"], briefing))

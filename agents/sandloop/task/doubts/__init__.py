@@ -4,7 +4,8 @@ None is proof, so each is put to the model once, and a model that insists is bel
 costs a turn, so each holds back unless its evidence is plain. The task's words are read as English.
 """
 
+from .additions import additions
 from .omissions import omissions, unused_selections
 from .outputs import flaws_in
 
-__all__ = ["flaws_in", "omissions", "unused_selections"]
+__all__ = ["additions", "flaws_in", "omissions", "unused_selections"]

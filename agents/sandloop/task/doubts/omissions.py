@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..probes.preview.table import is_named
+from .columns import columns_in
 
-_TEXT_COLUMN = re.compile(r"^- '([^'\n]+)': text, (?:one of|such as) (.*)", re.MULTILINE)
-_QUOTED = re.compile(r"'([^'\n]+)'")
+_READING = re.compile(r"^\w+ = pd\.read_\w+\('([^'\n]+)', .*", re.MULTILINE)
+_NEEDED_OPTIONS = ("converters", "decimal", "thousands")
+"""Without these, numbers are read as text and nothing fails."""
 _THRESHOLD = re.compile(
     r"\b(?:than|least|most|over|under|above|below|exceeds?|status|code) [$£€]?"
     r"(\d{1,3}(?:,\d{3})+|\d+)(?![\w%]|[.,:/-]\d| ?(?:%|per ?cent|thousand|million|billion))"
@@ -43,10 +44,15 @@ def omissions(task: str, briefing: str, inputs: Sequence[str], code: str) -> Ite
     for name in inputs:
         if name not in read and name in task:
             yield f"The task needs {name}, which the script did not read."
-    for column, listed in _TEXT_COLUMN.findall(briefing):
-        named = [it for it in _QUOTED.findall(listed) if is_named(it, task)]
-        if len(named) == 1 and not any(it.strip().lower() in code for it in (column, *named)):
-            yield f"The task is about the rows whose {column!r} is {named[0]!r}: select them first."
+    for reading in _READING.finditer(briefing):
+        is_dropped = any(f"{it}=" in reading[0] and it not in code for it in _NEEDED_OPTIONS)
+        if is_dropped and reading[1] in read and not re.search("replace|to_numeric|float", code):
+            yield f"The numbers in {reading[1]} were read as text. Read it with: {reading[0]}"
+    for column in columns_in(briefing):
+        named = column.values_in(task)
+        if len(named) == 1 and not any(it.strip().lower() in code for it in (column.name, *named)):
+            rows = f"the rows whose {column.name!r} is {named[0]!r}"
+            yield f"The task is about {rows}: select them first."
     digits = re.sub(r"(?<=\d)_", "", code)
     for number in _THRESHOLD.findall(task):
         value = int(number.replace(",", ""))

@@ -35,7 +35,7 @@ def flaws_in(name: str, path: Path, task: str, code: str) -> Iterator[str]:
         with suppress(csv.Error):
             yield from _of_table(name, text, code, is_whole)
     elif suffix == ".json" and is_whole:
-        yield from _of_document(name, text)
+        yield from _of_document(name, text, code)
 
 
 def _of_value(name: str, text: str, task: str) -> Iterator[str]:
@@ -64,12 +64,13 @@ def _of_table(name: str, text: str, code: str, is_whole: bool) -> Iterator[str]:
             yield f"The column {column!r} of {name} came out empty."
 
 
-def _of_document(name: str, text: str) -> Iterator[str]:
+def _of_document(name: str, text: str, code: str) -> Iterator[str]:
     try:
         if json.loads(text) in ([], {}):
             yield f"{name} holds nothing but {text.strip()[:2]}."
     except (ValueError, RecursionError):
-        yield f"{name} is not one valid JSON document."
+        remedy = " Write it with lines=False." if "lines=True" in code else ""
+        yield f"{name} is not one valid JSON document.{remedy}"
 
 
 def _are_numbers(cells: list[str]) -> bool:

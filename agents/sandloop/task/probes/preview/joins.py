@@ -12,8 +12,12 @@ MOST_TABLES = 6
 
 def advice(tables: Sequence[Table]) -> str:
     pairs = itertools.combinations(tables[:MOST_TABLES], 2)
-    merges = [next(itertools.chain(_merges(a, b), _merges(b, a)), "") for a, b in pairs]
+    merges = [merge_of(a, b) for a, b in pairs]
     return "".join(f"\nFor the columns of both in one table: df = {it}" for it in merges if it)
+
+
+def merge_of(a: Table, b: Table) -> str:
+    return next(itertools.chain(_merges(a, b), _merges(b, a)), "")
 
 
 def _merges(many: Table, one: Table) -> Iterator[str]:

@@ -52,14 +52,21 @@ class Table:
             self.frame = self.frame.astype(types)
             self.call += f".astype({types!r})"
 
+    def is_spoken_of(self, task: str) -> bool:
+        """By its name, a column's, or one of its values."""
+        columns = self.frame.iloc[:, :COLUMNS]
+        texts = (values for _, values in columns.items() if values.dtype.kind in "OU")
+        values = (it for text in texts for it in _named(_distinct(text), task))
+        return any(is_named(str(it), task) for it in (self.name, *columns)) or any(values)
+
     def describe(self, task: str) -> str:
         names = self.frame.columns
         columns = [f"- {name!r}: {column(self.frame[name], task)}" for name in names[:COLUMNS]]
         if len(names) > COLUMNS:
             columns.append(f"- and {some(map(repr, names[COLUMNS:]), 200)}")
-        reading = [*self.imports, f"{self.name} = {self.call}"]
+        reading = "; ".join([*self.imports, f"{self.name} = {self.call}"])
         return "\n".join(
-            [f"has {self.length} rows. Read it with:", *reading, "Its columns:", *columns]
+            [f"has {self.length} rows. Read it with:", reading, "Its columns:", *columns]
         )
 
 
@@ -113,10 +120,18 @@ def is_named(value: str, task: str) -> bool:
     return len(word) > 1 and bool(re.search(rf"(?<![\w.]){word}s?(?!\w|\.\w)", task, re.IGNORECASE))
 
 
+def _distinct(values: Any) -> list[str]:
+    return list(values.dropna().astype(str).drop_duplicates().head(SEARCHED_VALUES))
+
+
+def _named(values: list[str], task: str) -> list[str]:
+    return [it for it in values if it.strip().lower() in task.lower() and is_named(it, task)]
+
+
 def column(values: Any, task: str) -> str:
     present = values.dropna()
     kind = _KINDS.get(values.dtype.kind, "text")
-    distinct = present.astype(str).drop_duplicates().head(SEARCHED_VALUES).tolist()
+    distinct = _distinct(values)
     if not distinct:
         return "empty"
     notes = ["some are missing"] if len(present) < len(values) else []
@@ -128,6 +143,6 @@ def column(values: Any, task: str) -> str:
         lead, shown = "one of", distinct
     else:
         # The model needs the spelling of those that the task is about.
-        named = [it for it in distinct if it.strip().lower() in task.lower() and is_named(it, task)]
-        lead, shown = "such as", list(dict.fromkeys([*named[:LISTED_VALUES], *distinct[:ROWS]]))
+        named = _named(distinct, task)[:LISTED_VALUES]
+        lead, shown = "such as", list(dict.fromkeys([*named, *distinct[:ROWS]]))
     return "; ".join([f"text, {lead} {', '.join(repr(it[:60]) for it in shown)}", *notes])

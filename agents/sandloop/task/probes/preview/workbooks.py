@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from . import cells
 from .delimited import header_options
+from .joins import merge_of
 from .plain import some
-from .table import Preview, Table, is_named, stacked
+from .table import COLUMNS, Preview, Table, is_named, stacked
 
 SHEETS = 12
 
@@ -29,8 +30,13 @@ def look(path: str, task: str) -> Preview:
             whole.name = path
             return [*preview, " Together, the table ", whole]
         tables = {named[0]: tables[named[0]]}
+    spoken_of = [it for it in tables.values() if it.is_spoken_of(task)]
     for name, table in tables.items():
-        preview += [f"\nSheet {name!r} ", table]
+        if not spoken_of or table in spoken_of or any(merge_of(table, it) for it in spoken_of):
+            preview += [f"\nSheet {name!r} ", table]
+        else:  # A small model reads and merges whatever it is shown a call for.
+            columns = some(map(repr, table.frame.columns), COLUMNS)
+            preview.insert(1, f" Sheet {name!r} has {table.length} rows of {columns}.")
     return preview
 
 

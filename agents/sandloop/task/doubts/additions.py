@@ -1,0 +1,51 @@
+"""What the code does and the task does not speak of. A small model uses whatever it is shown."""
+
+import re
+from collections.abc import Iterator
+
+from .columns import Column, columns_in
+
+_KEYS = re.compile(r"\.groupby\(\[([^]]*,[^]]*)]")
+_WANTS_A_PRODUCT = re.compile(
+    r"\b(?:times|multipl|product of|weight|revenue|worth|value|cost|sales|turnover|income|earn"
+    r"|spen[dt]|pa[iy]|wage|amount|money|profit|price|bill|area|volume)"
+    r"|[*\N{MULTIPLICATION SIGN}$£€]",
+    re.IGNORECASE,
+)
+
+
+def additions(task: str, briefing: str, code: str) -> Iterator[str]:
+    code = re.sub(r"(?m)^[ \t]*#.*", "", code)
+    columns = columns_in(briefing)
+    asked = [it for it in columns if it.is_in(task)]
+    if not asked:
+        return  # The task has other words for the data, so nothing follows from a missing one.
+    unasked = [it for it in columns if it not in asked]
+    wanted = " and ".join(dict.fromkeys(repr(it.name) for it in asked if _is_compared(it, code)))
+    if wanted and any(_selects_by(it, code) for it in unasked):
+        yield f"The script has a condition that the task does not. Select by {wanted} alone."
+    for keys in _KEYS.findall(code):
+        wanted_keys, others = ([it for it in side if _is_in(it, keys)] for side in (asked, unasked))
+        if len(wanted_keys) == 1 and others and not re.search(r"\bby\b.*\band\b", task):
+            key = wanted_keys[0].name
+            yield f"The task wants one result for each {key!r}. Group by that alone."
+    numbers = [it for it in columns if it.kind in ("integer", "number")]
+    factor = "|".join(it.in_code for it in numbers)
+    is_multiplied = numbers and re.search(rf"(?:{factor}) ?\* ?\w+(?:{factor})", code)
+    if is_multiplied and not _WANTS_A_PRODUCT.search(task):
+        yield "The task needs one column's own numbers, with no arithmetic between columns."
+
+
+def _selects_by(column: Column, code: str) -> bool:
+    """By a value that the preview happens to show."""
+    shown = "|".join(map(re.escape, column.values))
+    test = r"(?: ?[=!]= ?|\.isin\(\[|\.str\.(?:contains|startswith)\()"
+    return bool(shown and re.search(rf"""{column.in_code}{test}['"](?:{shown})['"]""", code))
+
+
+def _is_compared(column: Column, code: str) -> bool:
+    return bool(re.search(rf"{column.in_code}(?: ?[=!<>]|\.(?:isin|str|dt|between))", code))
+
+
+def _is_in(column: Column, keys: str) -> bool:
+    return f"'{column.name}'" in keys or f'"{column.name}"' in keys
