@@ -2,8 +2,12 @@
 
 import os
 import shutil
+import subprocess
 import sys
+import tempfile
 from functools import cache
+from pathlib import Path
+from urllib.parse import quote_plus
 
 import pytest
 from hypothesis import settings
@@ -38,6 +42,10 @@ def pytest_collection_modifyitems(config, items):
     items[:] = chosen
 
 
+def _missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @cache
 def _why_unavailable(backend):
     if backend == "docker":
@@ -56,7 +64,7 @@ def require():
 
     def require(backend):
         if reason := _why_unavailable(backend):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+            _missing(reason)
         return backend
 
     return require
@@ -83,3 +91,34 @@ def _own_state(request, tmp_path_factory):
             if any(map(_runs_on_pods, request.session.items)):
                 cluster.default_image()
         yield
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (found := shutil.which("chromium")):
+        _missing("This needs Chromium. Run scripts/install-browser.")
+    return found
+
+
+@pytest.fixture(scope="session")
+def mongodb():
+    """The URI of a real server, which listens on a socket file and nowhere else."""
+    script = Path(__file__).parents[1] / "scripts" / "install-mongod"
+    if (found := subprocess.run([script], capture_output=True, text=True)).returncode:
+        _missing(f"This needs mongod. {found.stderr}")
+    with tempfile.TemporaryDirectory() as folder:
+        socket = f"{folder}/mongod.sock"
+        where = [
+            "--dbpath",
+            folder,
+            "--bind_ip",
+            socket,
+            "--nounixsocket",
+            "--logpath",
+            f"{folder}/log",
+        ]
+        with subprocess.Popen([found.stdout.strip(), *where]) as server:
+            try:
+                yield f"mongodb://{quote_plus(socket)}/?serverSelectionTimeoutMS=120000"
+            finally:
+                server.kill()

@@ -44,6 +44,7 @@ from .batches import BatchResult as BatchResult
 from .batches import JobResult as JobResult
 from .batches import a_batch as a_batch
 from .batches import batch as batch
+from .building import AgentBuilder as AgentBuilder
 from .cancellation import CancellationToken as CancellationToken
 from .code_blocks import CodeBlock as CodeBlock
 from .coding import CodeExecutor as CodeExecutor
@@ -71,6 +72,7 @@ from .conditions import TokenUsageTermination as TokenUsageTermination
 from .conditions.checks_pass import ChecksPassTermination as ChecksPassTermination
 from .console import Console as Console
 from .conversation import TaskResult as TaskResult
+from .documents import DocumentError as DocumentError
 from .events import BaseAgentEvent as BaseAgentEvent
 from .events import BaseChatMessage as BaseChatMessage
 from .events import BaseMessage as BaseMessage
@@ -103,6 +105,13 @@ from .events.base import RequestUsage as RequestUsage
 from .exports import export as export
 from .groups import GroupChat as GroupChat
 from .groups import GroupChatManager as GroupChatManager
+from .hosted import OpenAIAssistantAgent as OpenAIAssistantAgent
+from .memory.protocol import Document as Document
+from .memory.protocol import VectorDB as VectorDB
+from .memory.protocol import VectorDBFactory as VectorDBFactory
+from .memory.protocol import VectorStoreError as VectorStoreError
+from .memory.sqlite import SQLiteVectorDB as SQLiteVectorDB
+from .memory.teachability import Teachability as Teachability
 from .models import AssistantMessage as AssistantMessage
 from .models import Cache as Cache
 from .models import CreateResult as CreateResult
@@ -127,8 +136,13 @@ from .repair.patch import ApplyError as ApplyError
 from .replaying import ReplayResult as ReplayResult
 from .replaying import a_replay as a_replay
 from .replaying import replay as replay
+from .retrieval.agents import RetrieveAssistantAgent as RetrieveAssistantAgent
+from .retrieval.agents import RetrieveUserProxyAgent as RetrieveUserProxyAgent
 from .state import StateError as StateError
 from .store import StoreError as StoreError
+from .surfers.files import FileSurfer as FileSurfer
+from .surfers.video import VideoSurfer as VideoSurfer
+from .surfers.web import MultimodalWebSurfer as MultimodalWebSurfer
 from .task import SolveResult as SolveResult
 from .task import a_resume as a_resume
 from .task import a_solve as a_solve
@@ -151,5 +165,6 @@ from .teams import SelectorGroupChat as SelectorGroupChat
 from .teams import Swarm as Swarm
 from .teams import Team as Team
 from .teams import TeamError as TeamError
+from .teams.generalists import MagenticOne as MagenticOne
 from .teams.spec import TeamSpec as TeamSpec
 from .tools import FunctionTool as FunctionTool

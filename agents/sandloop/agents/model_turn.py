@@ -1,8 +1,7 @@
 """A turn taken by a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from pydantic import BaseModel, ValidationError
@@ -26,6 +25,7 @@ from ..events import (
     UsageEvent,
 )
 from ..models import ChatMessage, CreateResult, FunctionExecutionResult, ModelClient, ModelError
+from ..prompting import Prompts
 from ..state import Log, Saved, State, Stateful, stamped
 from .context import ModelContext, UnboundedChatCompletionContext, as_message
 from .handoff import Handoff
@@ -34,14 +34,15 @@ from .toolbox import SummaryFormatter, Tool, Toolbox
 
 M = TypeVar("M", bound=BaseMessage)
 
-
-def prompt(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.txt").read_text("utf-8").strip()
-
+prompt = Prompts(__file__)
 
 DEFAULT_SYSTEM_MESSAGE = prompt("assistant")
 _INTERRUPTED = "Error: The call was interrupted, and may or may not have taken effect."
 _ATTEMPTS_AT_A_SHAPE = 3
+
+
+class ShapeError(ModelError):
+    """A model kept replying in another shape than the one that was asked for."""
 
 
 class ModelTurnOptions(TypedDict, total=False):
@@ -104,6 +105,8 @@ class ModelTurn(Stateful):
             stop_after_code=options.get("stop_after_code", False),
         )
         self._unanswered: Sequence[BaseMessage] = []
+        self.reminders: list[Callable[[BaseChatMessage], Awaitable[str]]] = []
+        """Each is given what is heard, and returns what the model should read before it."""
 
     @property
     def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
@@ -112,7 +115,7 @@ class ModelTurn(Stateful):
         return kinds + [HandoffMessage] * bool(self._toolbox.handoffs)
 
     async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> BaseChatMessage:
-        self._hear(messages)
+        await self._hear(messages)
         reply = await self._reply(emit)
         self._unanswered = []
         if metadata := self._options.get("metadata"):
@@ -141,7 +144,7 @@ class ModelTurn(Stateful):
         self.model_context.replace(as_message(it, self.name) for it in remembered)
         self._unanswered = [as_message(it, self.name) for it in unanswered]
 
-    def _hear(self, messages: Sequence[BaseChatMessage]) -> None:
+    async def _hear(self, messages: Sequence[BaseChatMessage]) -> None:
         """After a turn that was cut short, its calls get results, and nothing is heard twice."""
         remembered = self.model_context.messages
         if remembered and isinstance(request := remembered[-1], ToolCallRequestEvent):
@@ -153,8 +156,15 @@ class ModelTurn(Stateful):
         known = len(self._unanswered)
         if known and _gist(messages[:known]) != _gist(self._unanswered):
             known = 0
+        news: list[BaseMessage] = []
         for message in messages[known:]:
-            self.model_context.add(message)
+            notes = [await remind(message) for remind in self.reminders]
+            news += [
+                *(TextMessage(source=message.source, content=it) for it in notes if it),
+                message,
+            ]
+        for heard in news:
+            self.model_context.add(heard)
         self._unanswered = list(messages)
 
     async def _reply(self, emit: Emit) -> BaseChatMessage:
@@ -232,7 +242,7 @@ class ModelTurn(Stateful):
             if attempt < _ATTEMPTS_AT_A_SHAPE:
                 miss: ChatMessage = {"role": "user", "content": prompt("reshape").format(faults)}
                 created = await self._ask(emit, [created.as_message(), miss])
-        raise ModelError(
+        raise ShapeError(
             f"In {attempt} attempts, the model of {self.name} gave no valid {shape.__name__}. "
             f"{faults} Use a simpler type, or a stronger model."
         )

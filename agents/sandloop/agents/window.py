@@ -36,9 +36,7 @@ class Window:
     """
 
     def __init__(self, tokens: int | None, grow: bool = True) -> None:
-        self._room = (
-            (tokens - _TOKENS_FOR_THE_REPLY) * CHARACTERS_PER_TOKEN if tokens else sys.maxsize
-        )
+        self._room = room_in(tokens)
         self._grow = grow
         self._last_size = self._last_tokens = 0
 
@@ -76,6 +74,11 @@ class Window:
         # The marked prompt may have been cut already, at a point between it and the one before.
         self._room = self._last_size * 3 // 4
         return True
+
+
+def room_in(tokens: int | None) -> int:
+    """For the prompt, in a context of that size."""
+    return (tokens - _TOKENS_FOR_THE_REPLY) * CHARACTERS_PER_TOKEN if tokens else sys.maxsize
 
 
 def size_of(message: BaseMessage) -> int:

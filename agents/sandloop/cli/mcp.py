@@ -1,10 +1,9 @@
 """`sandloop mcp`."""
 
-from importlib.util import find_spec
-
 import typer
 
-from sandloop_executor.errors import ConfigurationError, SandloopError
+from sandloop_executor.errors import SandloopError
+from sandloop_executor.extras import needing
 
 from . import exits, flags
 
@@ -20,9 +19,8 @@ def mcp(options: flags.Options) -> None:
 
     terminal = Terminal(stderr=True)
     try:
-        if not find_spec("mcp"):
-            raise ConfigurationError("This needs the MCP SDK. Run: pip install 'sandloop[mcp]'")
-        from ..mcp_server import serve
+        with needing("mcp", "The MCP server"):
+            from ..mcp_server import serve
 
         asyncio.run(serve(AsyncSandbox(on_progress=terminal.show_progress, **options)))
     except KeyboardInterrupt:

@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import openai
@@ -19,12 +20,24 @@ _MOST_TO_READ = 2000
 
 def refusal(error: openai.APIStatusError, endpoint: Endpoint, request: Body) -> Exception:
     """What to raise for an HTTP error: `Refused`, if another wording might be accepted."""
-    explained = _explain_status(error, endpoint, request)
+    plain = explain_status(error, endpoint, request)
     # A chat template that objects to a history does so by failing, which some servers call a 500.
     is_about_wording = error.status_code in (400, 404, 422, 500, 501)
-    if not is_about_wording or isinstance(explained, PromptTooLongError | ContentFilterError):
-        return explained
-    return Refused(explained, request, str(error.param or ""), _said(error)[:_MOST_TO_READ])
+    if not is_about_wording or isinstance(plain, PromptTooLongError | ContentFilterError):
+        return plain
+    return Refused(plain, request, str(error.param or ""), _said(error)[:_MOST_TO_READ])
+
+
+@contextmanager
+def explained(client: openai.AsyncOpenAI, request: Mapping[str, Any]) -> Iterator[None]:
+    """Around a call on a client that the user has made. `request` holds at least the model."""
+    try:
+        yield
+    except openai.APIError as error:
+        endpoint = Endpoint(str(client.base_url), client.api_key or "none")
+        if isinstance(error, openai.APIStatusError):
+            raise explain_status(error, endpoint, request) from None
+        raise explain(error, endpoint) from None
 
 
 def explain(error: openai.APIError, endpoint: Endpoint) -> SandloopError:
@@ -58,7 +71,7 @@ def broke_off(endpoint: Endpoint) -> ModelError:
     return ModelError(f"The reply from {endpoint} broke off before it was finished. Try again.")
 
 
-def _explain_status(
+def explain_status(
     error: openai.APIStatusError, endpoint: Endpoint, request: Mapping[str, Any]
 ) -> SandloopError:
     status, said = error.status_code, _said(error)

@@ -1,6 +1,7 @@
 """The HTTP proxy that sandboxed code talks to. A connection carries one tunnel or one request."""
 
 import asyncio
+import hmac
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager, suppress
 
@@ -15,6 +16,11 @@ from .route import Route, route_to
 from .upstream import Upstream, connect
 
 _TUNNEL_TIME = 30
+_CHALLENGE = [
+    ("Proxy-Authenticate", 'Basic realm="sandloop"'),
+    ("Content-Length", "0"),
+    ("Connection", "close"),
+]
 
 
 class Proxy:
@@ -23,8 +29,10 @@ class Proxy:
         settings: Settings,
         platform: Mapping[str, object],
         on_refusal: Callable[[Refusal], None],
+        login: bytes | None = None,
     ) -> None:
-        self._allow, self._on_refusal = settings.allow, on_refusal
+        """With a `login`, only a request that has it as its Proxy-Authorization is served."""
+        self._allow, self._on_refusal, self._login = settings.allow, on_refusal, login
         self._index = Index(settings, platform)
 
     async def serve(self, connection: Stream) -> None:
@@ -33,6 +41,7 @@ class Proxy:
             if isinstance(request := await client.receive(), h11.Request):
                 await self._answer(client, request)
         except Refusal as refusal:
+            refusal.target = destination(request)[0] if isinstance(request, h11.Request) else None
             self._on_refusal(refusal)
             await client.send_error(refusal.status, refusal.reason)
         except (h11.ProtocolError, OSError):
@@ -42,7 +51,10 @@ class Proxy:
 
     async def _answer(self, client: Peer, request: h11.Request) -> None:
         target, path = destination(request)
-        if request.method.upper() == b"TRACE":
+        offered = dict(request.headers).get(b"proxy-authorization", b"")
+        if self._login and not hmac.compare_digest(offered, self._login):
+            await client.send(h11.Response(status_code=407, headers=_CHALLENGE))
+        elif request.method.upper() == b"TRACE":
             # The host's proxy would echo the request, with the login that was added to it.
             await client.send_error(405, "TRACE is not passed on.")
         elif target.host == INDEX_HOST:

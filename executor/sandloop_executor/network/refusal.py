@@ -6,6 +6,9 @@ _MOST_KEPT = 10
 
 
 class Refusal(Exception):
+    target: Target | None = None
+    """Where the request was to go. The proxy fills it in."""
+
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
         self.status, self.reason = status, reason

@@ -1,8 +1,6 @@
 """Studio in a real browser."""
 
-import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -30,10 +28,7 @@ def api(model):
 
 
 @pytest.fixture(scope="module")
-def context(api):
-    if not (chromium := shutil.which("chromium")):
-        reason = "Studio's tests need Chromium. Run scripts/install-browser."
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+def context(api, chromium):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--no-proxy-server"])

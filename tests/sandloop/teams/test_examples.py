@@ -1,4 +1,5 @@
 import json
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -69,3 +70,31 @@ def test_feedback(example, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda prompt: next(answers))
     shown, sent = example("feedback.py", ["Ride on and on.", "Ride on.", "Ride so fast.", "Zoom."])
     assert ("you: Mention speed." in sent[2], "Zoom." in shown) == (True, True)
+
+
+def test_generalists_answer_from_a_page_a_file_and_a_computation(
+    example, require, chromium, monkeypatch
+):
+    """The scripted model knows no number: each comes from what it was last shown."""
+    monkeypatch.setenv("SANDLOOP_BACKEND", require("native"))
+
+    def seen(pattern, request):
+        return re.findall(pattern, json.dumps(request["messages"]))[-1]
+
+    def script(request):
+        return fenced(f"print({seen(r'[0-9]+(?= sacks)', request)} * {seen(price, request)})")
+
+    price = r"[0-9.]+(?= a sack)"
+    replies = [
+        *("Nothing is known.", "1. Look. 2. Multiply."),
+        ledger("WebSurfer"),
+        lambda request: Call("visit_url", {"url": seen(r"http://[0-9.:]+/", request)}),
+        lambda request: f"{seen(price, request)} a sack",
+        ledger("FileSurfer"),
+        Call("open_path", {"path": "order.txt"}),
+        lambda request: seen(r"[0-9]+ sacks", request),
+        *(ledger("Coder"), script, ledger("ComputerTerminal"), ledger(done=True)),
+        lambda request: f"It costs {float(seen(r'[0-9]{4}[.][0-9]+', request)):.2f}.",
+    ]
+    shown, _ = example("generalists.py", replies)
+    assert "It costs 4927.40." in shown

@@ -3,8 +3,6 @@
 import os
 import sys
 
-from sandloop_executor.progress import log_progress
-
 from ...events import (
     CodeStartedEvent,
     Event,
@@ -15,6 +13,7 @@ from ...events import (
     ToolCallRequestEvent,
 )
 from ...models import text_of
+from ...progress_bar import show_progress
 from ...text import inert
 from ..protocols import Message
 from .events import ChatEndedEvent, ChatStartedEvent, MessageReceivedEvent
@@ -26,7 +25,7 @@ _RED, _GREEN, _YELLOW, _BLUE, _MAGENTA = 31, 32, 33, 34, 35
 
 def print_event(event: Event) -> None:
     if isinstance(event, ProgressEvent):
-        log_progress(event.progress)
+        show_progress(event.progress)
     elif (text := _rendered(event)) and (out := sys.stdout):
         encoding = getattr(out, "encoding", None) or "utf-8"
         out.write(text.encode(encoding, "replace").decode(encoding))

@@ -10,18 +10,13 @@ inside               what the pod runs before the guest
 from importlib import import_module
 
 from ...bridge import in_daemon_thread
-from ...errors import ConfigurationError
+from ...extras import needing
 from ..link import Launch, Link
 
 
 async def start(launch: Launch) -> Link:
-    try:
+    with needing("kubernetes", "The kubernetes backend"):
         await in_daemon_thread(lambda: import_module(".link", __name__))  # It takes a while.
-    except ModuleNotFoundError as error:
-        raise ConfigurationError(
-            f"The kubernetes backend needs the package {error.name}. "
-            "Run: pip install 'sandloop[kubernetes]'"
-        ) from None
     from .link import start_pod
 
     return await start_pod(launch)

@@ -1,0 +1,12 @@
+"""Files and pages, as text that a model can read.
+
+folder, download, saving    where their bytes come from, and go to
+reading                     from bytes to text
+chunking, pager             text in pieces: to index, and to read in turn
+"""
+
+from sandloop_executor.errors import ConfigurationError
+
+
+class DocumentError(ConfigurationError):
+    """One file or URL cannot be read. The others still can."""

@@ -1,0 +1,80 @@
+"""Fetching a document, by the sandbox's address rules."""
+
+import asyncio
+import mimetypes
+import re
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import httpx2
+
+from sandloop_executor.network.gate import MOST_BYTES, Allow, Gate, in_words
+
+from . import DocumentError
+from .reading import SUFFIXES, too_large
+
+_SILENCE_SECONDS, _WHOLE_SECONDS = 30, 300
+_SECRET_QUERY = re.compile(r"(?:sig|token|key|secret|passw|credential|auth)[\w-]*=", re.IGNORECASE)
+
+
+class Download(NamedTuple):
+    data: bytes
+    suffix: str
+    charset: str | None
+
+
+def is_url(text: str) -> bool:
+    return bool(re.match(r"https?://", text, re.IGNORECASE))
+
+
+def without_secrets(url: str) -> str:
+    """Fit for a prompt or a message."""
+    address, _, query = re.sub(r"(?<=://)[^/?#]*@", "", url).partition("?")
+    return f"{address}?{query}" if query and not _SECRET_QUERY.search(query) else address
+
+
+async def download(url: str, allow: Allow) -> Download:
+    """Each redirect is judged anew. Raises DocumentError."""
+    name = without_secrets(url)
+    async with Gate(allow) as gate:
+        proxy = httpx2.Proxy(gate.url, auth=(gate.user, gate.password))
+        try:
+            async with (
+                asyncio.timeout(_WHOLE_SECONDS),
+                httpx2.AsyncClient(
+                    transport=httpx2.AsyncHTTPTransport(proxy=proxy),
+                    follow_redirects=True,
+                    timeout=_SILENCE_SECONDS,
+                ) as client,
+                client.stream("GET", url) as response,
+            ):
+                if response.is_success:
+                    return Download(
+                        await _body(response, name), _suffix(response), response.charset_encoding
+                    )
+                cause = f"The server answered {response.status_code}."
+        except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, UnicodeError) as error:
+            cause = f"The connection failed ({type(error).__name__})."
+    cause = in_words(gate.refusals[-1]) if gate.refusals else cause
+    raise DocumentError(f"{name} could not be downloaded. {cause}")
+
+
+async def _body(response: httpx2.Response, name: str) -> bytes:
+    if int(response.headers.get("content-length", 0)) > MOST_BYTES:
+        raise too_large(name)
+    body = bytearray()
+    async for piece in response.aiter_bytes():
+        body += piece
+        if len(body) > MOST_BYTES:
+            raise too_large(name)
+    return bytes(body)
+
+
+def _suffix(response: httpx2.Response) -> str:
+    """By its type, unless that is one that servers give to anything."""
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    by_type = mimetypes.guess_extension(kind) or ""
+    return (
+        by_type if by_type in SUFFIXES else PurePosixPath(urlsplit(str(response.url)).path).suffix
+    )

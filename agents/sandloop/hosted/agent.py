@@ -1,0 +1,217 @@
+"""The agent, on the Responses API."""
+
+import re
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import openai
+from openai.types.responses import Response
+
+from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.options import count, unknown
+
+from ..agents import BaseChatAgent
+from ..agents.toolbox import Tool, Toolbox
+from ..cancellation import CancellationToken, cancellable
+from ..code_blocks import CodeBlock
+from ..events import (
+    BaseChatMessage,
+    CodeOutputEvent,
+    CodeStartedEvent,
+    Emit,
+    ModelReply,
+    NoticeEvent,
+    ToolCallExecutionEvent,
+    ToolCallRequestEvent,
+)
+from ..models import ChatMessage, FunctionCall, ModelError, Usage, responses_api
+from ..models.failures import explained
+from ..models.history import for_the_wire
+from ..models.prices import priced
+from ..state import Saved, State, stamped
+from .files import HostedFiles, StrPath
+
+_BUILT_IN = ("code_interpreter", "file_search")
+_RETIRED = ("assistant_id", "thread_id")
+_LOST = re.compile(
+    r"previous.response|container.*(?:expired|not found)|container_id", re.IGNORECASE
+)
+_STATE = "OpenAIAssistantAgentState"
+
+
+class OpenAIAssistantAgent(BaseChatAgent):
+    """OpenAI keeps the conversation and runs the built-in tools. Functions run here.
+
+    `tools` are functions, "code_interpreter", "file_search", or any tool in the API's own form.
+    Files that a reply cites are saved in `output_dir`, by default a new folder, and listed in
+    `files`. `parameters` go into each request.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        description: str,
+        client: openai.AsyncOpenAI,
+        model: str,
+        instructions: str,
+        tools: Iterable[Tool | str | Mapping[str, Any]] | None = None,
+        *,
+        output_dir: StrPath | None = None,
+        max_tool_iterations: int = 10,
+        **parameters: Any,
+    ) -> None:
+        super().__init__(name, description)
+        if not isinstance(client, openai.AsyncOpenAI):
+            raise ConfigurationError("`client` must be an openai.AsyncOpenAI or AsyncAzureOpenAI.")
+        parameters = {option: it for option, it in parameters.items() if it is not None}
+        for option in parameters.keys() & _RETIRED:
+            raise ConfigurationError(
+                f"`{option}` belongs to the Assistants API, which is retired. Leave it out; "
+                "`save_state` and `load_state` carry a conversation over."
+            )
+        given = list(tools or ())
+        self._built_in = [it for it in given if isinstance(it, str)]
+        for tool in set(self._built_in).difference(_BUILT_IN):
+            raise ConfigurationError(unknown("built-in tool", tool, _BUILT_IN))
+        self._as_given = [dict(it) for it in given if isinstance(it, Mapping)]
+        functions = [it for it in given if not isinstance(it, str | Mapping)]
+        self._toolbox = Toolbox(functions, (), "{result}", None)
+        self._rounds = count("max_tool_iterations", max_tool_iterations, least=1)
+        self._client, self._hosted = client, HostedFiles(client, output_dir)
+        self._request = {**parameters, "model": model, "instructions": instructions}
+        self._said: list[ChatMessage] = []
+        self._last_response: str | None = None
+        self.files: list[Path] = []
+
+    async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ModelReply:
+        """Nothing is remembered of a turn that is cut short, so none has a call left open."""
+        heard = [turn for it in messages for turn in it.to_model_message().as_messages()]
+        heard = heard or [{"role": "user", "content": "Go on."}]
+        with explained(self._client, self._request):
+            response = await self._open_turn(heard, emit)
+            for rounds_left in reversed(range(self._rounds + 1)):
+                calls, usage = self._report(response, emit), await self._usage(response)
+                if not (calls and rounds_left):
+                    break
+                emit(ToolCallRequestEvent(source=self.name, content=calls, models_usage=usage))
+                results = await self._toolbox.run(calls)
+                emit(ToolCallExecutionEvent(source=self.name, content=results))
+                last = {} if rounds_left > 1 else {"tool_choice": "none"}
+                response = await self._create(
+                    [it.as_message() for it in results], response.id, last
+                )
+            files = await self._hosted.fetch_cited(response)
+        self.files += (path for path in files if path not in self.files)
+        said = responses_api.read(response.to_dict(warnings=False))
+        self._said += [*heard, {"role": "assistant", "content": said.text}]
+        self._last_response = None if calls else response.id
+        return ModelReply(
+            source=self.name,
+            content=said.text,
+            finish_reason=said.finish_reason or "stop",
+            models_usage=usage,
+            metadata={"files": "\n".join(map(str, files))} if files else {},
+        )
+
+    async def on_upload_for_code_interpreter(
+        self,
+        file_paths: StrPath | Iterable[StrPath],
+        cancellation_token: CancellationToken | None = None,
+    ) -> None:
+        await self._call(self._hosted.add_for_code(file_paths), cancellation_token)
+
+    async def on_upload_for_file_search(
+        self,
+        file_paths: StrPath | Iterable[StrPath],
+        cancellation_token: CancellationToken | None = None,
+    ) -> None:
+        await self._call(self._hosted.add_for_search(file_paths), cancellation_token)
+
+    async def delete_uploaded_files(
+        self, cancellation_token: CancellationToken | None = None
+    ) -> None:
+        await self._call(self._hosted.delete_uploads(), cancellation_token)
+
+    async def delete_vector_store(
+        self, cancellation_token: CancellationToken | None = None
+    ) -> None:
+        await self._call(self._hosted.delete_vector_store(), cancellation_token)
+
+    async def on_reset(self, cancellation_token: CancellationToken | None = None) -> None:
+        """Forget the conversation. What was uploaded stays."""
+        self._said, self._last_response = [], None
+
+    delete_assistant = on_reset
+
+    def state(self) -> State:
+        hosted = self._hosted
+        ids = {"for_code": hosted.for_code, "for_search": hosted.for_search}
+        said = {"messages": self._said, "last_response": self._last_response}
+        return stamped(_STATE, **said, **ids, vector_store=hosted.vector_store)
+
+    async def load_state(self, state: Mapping[str, Any]) -> None:
+        saved, hosted = Saved(state, _STATE), self._hosted
+        self._said, self._last_response, hosted.for_code, hosted.for_search, hosted.vector_store = (
+            saved.get("messages", list[dict[str, Any]]),
+            saved.get("last_response", str | None),
+            saved.get("for_code", list[str]),
+            saved.get("for_search", list[str]),
+            saved.get("vector_store", str | None),
+        )
+
+    async def _open_turn(self, heard: list[ChatMessage], emit: Emit) -> Response:
+        """The server forgets a container in minutes and a response in weeks. The words are here."""
+        if self._last_response:
+            try:
+                return await self._create(for_the_wire(heard), self._last_response, {})
+            except (openai.BadRequestError, openai.NotFoundError) as error:
+                if not _LOST.search(error.message):
+                    raise
+            notice = (
+                "The server has lost this conversation's state. It goes on from its text alone."
+            )
+            emit(NoticeEvent(source=self.name, content=notice))
+        return await self._create(for_the_wire([*self._said, *heard]), None, {})
+
+    async def _create(
+        self, messages: list[ChatMessage], previous: str | None, more: Mapping[str, Any]
+    ) -> Response:
+        functions = {"tools": self._toolbox.schemas, "store": True}
+        body = responses_api.translated(functions | self._request | {"messages": messages, **more})
+        body["tools"] += [*self._as_given, *self._hosted_tools()]
+        if any(tool["type"] == "code_interpreter" for tool in body["tools"]):
+            body["include"] = [*body.get("include", ()), "code_interpreter_call.outputs"]
+        body |= {"previous_response_id": previous} if previous else {}
+        response = await self._client.responses.create(model=body.pop("model"), extra_body=body)
+        if response.status == "failed":
+            cause = response.error.message if response.error else "no reason given"
+            raise ModelError(f"The response of {self.name} failed ({cause:.300}). Try again.")
+        return response
+
+    def _hosted_tools(self) -> Iterable[dict[str, Any]]:
+        if "code_interpreter" in self._built_in or self._hosted.for_code:
+            container = {"type": "auto", "file_ids": self._hosted.for_code}
+            yield {"type": "code_interpreter", "container": container}
+        if self._hosted.vector_store:  # With no store to search, the API refuses the tool.
+            yield {"type": "file_search", "vector_store_ids": [self._hosted.vector_store]}
+
+    def _report(self, response: Response, emit: Emit) -> list[FunctionCall]:
+        """Show the code that the server ran, and give the calls that are to be run here."""
+        for item in response.output:
+            if item.type == "code_interpreter_call":
+                emit(CodeStartedEvent(source=self.name, block=CodeBlock(item.code or "", "python")))
+                for logs in (it.logs for it in item.outputs or () if it.type == "logs"):
+                    emit(CodeOutputEvent(source=self.name, content=logs))
+        calls = (it for it in response.output if it.type == "function_call")
+        return [FunctionCall(it.call_id, it.name, it.arguments) for it in calls]
+
+    async def _usage(self, response: Response) -> Usage:
+        if not (used := response.usage):
+            return Usage()
+        counted = Usage(prompt_tokens=used.input_tokens, completion_tokens=used.output_tokens)
+        return await priced(counted, self._request["model"], None)
+
+    async def _call(self, work: Coroutine[Any, Any, None], token: CancellationToken | None) -> None:
+        with explained(self._client, self._request):
+            await cancellable(work, token)

@@ -1,0 +1,1 @@
+"""Recall and speed of retrieval, beside Chroma."""

@@ -1,0 +1,112 @@
+import asyncio
+import gzip
+import os
+
+import httpx2
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sandloop import DocumentError
+from sandloop.documents import download as downloading
+from sandloop.documents.chunking import chunks, pieces
+from sandloop.documents.download import download
+from sandloop.documents.folder import Folder
+from sandloop.documents.reading import text_in
+from sandloop.documents.saving import save_new
+from sandloop_executor.network.gate import Gate
+from tests.rig.documents import Pages, pdf
+
+PROSE = st.lists(st.sampled_from(["word", "é", ". ", " ", "\n", "\n\n", "\n# "])).map("".join)
+
+
+@given(PROSE, st.integers(1, 40))
+def test_cutting_loses_nothing_and_keeps_to_the_size(text, size):
+    assert "".join(pieces(text, size)) == text
+    parts = list(chunks(text, size))
+    assert all(0 < len(part) <= size for part in parts)
+    assert "".join("".join(parts).split()) == "".join(text.split())
+
+
+@given(st.text(max_size=300))
+def test_any_name_is_saved_in_the_folder_and_over_nothing(tmp_path_factory, name):
+    folder = tmp_path_factory.mktemp("saved")
+    paths = {save_new(folder, name, data) for data in (b"1", b"2")}
+    assert paths == set(folder.iterdir())
+    assert {path.read_bytes() for path in paths if path.name[0] != "."} == {b"1", b"2"}
+
+
+def test_text_as_windows_saves_it():
+    assert text_in("\ufeffé\r\nb".encode(), "a.txt", ".TXT") == "é\nb"
+
+
+@pytest.mark.parametrize(
+    ("data", "suffix", "said"),
+    [
+        ("é".encode("cp1252"), ".txt", "save it as UTF-8"),
+        ("a".encode("utf-16-le"), ".txt", "save it as UTF-8"),
+        (b"%PDF-1.4 and no more", ".pdf", "damaged"),
+        (b"PK", ".docx", "damaged"),
+        (b"", ".doc", "Save it as .docx"),
+    ],
+)
+def test_what_cannot_be_read_says_why(data, suffix, said):
+    with pytest.raises(DocumentError, match=said):
+        text_in(data, "it", suffix)
+
+
+def test_a_pdf_with_no_text_is_not_taken_for_an_empty_one():
+    with pytest.raises(DocumentError, match="OCR"):
+        text_in(pdf(""), "scan.pdf", ".pdf")
+
+
+@pytest.mark.parametrize(
+    "name", ["../secret", "{top}/secret", "link", "up/secret", ".env", "alias", ".git/config", "\0"]
+)
+def test_a_folder_gives_nothing_beyond_it_and_no_credentials(tmp_path, name):
+    (base := tmp_path / "base").joinpath(".git").mkdir(parents=True)
+    for path in (tmp_path / "secret", base / ".env", base / ".git/config", base / "open.txt"):
+        path.write_text("x")
+    for link, target in {"link": "../secret", "up": "..", "alias": ".env", "loop": "loop"}.items():
+        (base / link).symlink_to(target)
+    os.mkfifo(base / "pipe")
+    with pytest.raises(DocumentError):
+        Folder(base).find(name.format(top=tmp_path))
+    assert [path.name for path in Folder(base).files()] == ["open.txt"]
+
+
+def test_a_url_is_held_to_the_address_rules_at_each_redirect():
+    with Pages({"/": "Private."}) as other:
+        moved = {"status": 302, "Location": other.url}
+        with Pages({"/away": moved, "/a": "<p>Café</p>"}) as site:
+            got = asyncio.run(download(f"{site.url}/a", [site.authority]))
+            assert text_in(got.data, "a", got.suffix, got.charset) == "Café"
+            for url, allow in ((f"{site.url}/away", [site.authority]), (other.url, None)):
+                with pytest.raises(DocumentError, match=f'"{other.authority}" is not in `allow`'):
+                    asyncio.run(download(url, allow))
+    assert not other.requests
+
+
+def test_a_failed_download_names_no_secret():
+    with Pages({}) as site, pytest.raises(DocumentError, match="answered 404") as raised:
+        url = f"http://me:hunter2@{site.authority}/a?token=hunter2"
+        asyncio.run(download(url, [site.authority]))
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_download_is_limited_by_its_unpacked_size(monkeypatch):
+    monkeypatch.setattr(downloading, "MOST_BYTES", 10_000)
+    packed = {"status": 200, "body": gzip.compress(b"a" * 99_999), "Content_Encoding": "gzip"}
+    with Pages({"/": packed}) as site, pytest.raises(DocumentError, match="is over"):
+        asyncio.run(download(site.url, [site.authority]))
+
+
+def test_the_gate_serves_nobody_without_its_password():
+    async def status(site):
+        async with Gate([site.authority]) as gate:
+            transport = httpx2.AsyncHTTPTransport(proxy=gate.url)
+            async with httpx2.AsyncClient(transport=transport) as client:
+                return (await client.get(site.url)).status_code
+
+    with Pages({"/": "Hello."}) as site:
+        assert (asyncio.run(status(site)), site.requests) == (407, [])

@@ -1,0 +1,173 @@
+"""A real Chromium, on sites that are served on loopback."""
+
+import asyncio
+import json
+import os
+import re
+import socket
+
+import psutil
+import pytest
+
+from sandloop import (
+    ConfigurationError,
+    MultimodalWebSurfer,
+    OpenAIChatCompletionClient,
+    SandloopError,
+)
+from sandloop.surfers import browser
+from tests.rig.documents import Pages, pdf
+from tests.rig.model_server import Call, ModelServer, Response
+from tests.sandloop.surfers.driving import call, results_of
+
+SHOP = """<title>Shop</title><h1>Welcome</h1><p hidden>Unseen</p>
+<a href=/long target=_blank>Catalogue</a> <a href=/terms.pdf>Terms</a>
+<form action=/search><label>Find <input name=q></label><input type=password name=p value=hunter2>
+<select name=size aria-label=Size><option>small<option>large</select><input type=submit></form>
+<button onclick="fetch('/late').then(it => it.text()).then(it => this.after(it))">More</button>
+<div id=host></div><script>host.attachShadow({mode: 'open'}).innerHTML = 'In the shadow'</script>
+<table><tr><td>Rye<td>17.35</table><iframe src=/frame></iframe>"""
+LONG = "".join(f"<p style='height: 100px'>Item {n}." for n in range(60))
+
+pytestmark = pytest.mark.usefixtures("chromium")
+
+
+@pytest.fixture
+def site():
+    pages = {"/": SHOP, "/long": LONG, "/late": "Loaded late", "/search": "Three results"}
+    pages |= {"/frame": "<button onclick='this.after(6 * 7)'>Framed</button>"}
+    with Pages(pages | {"/terms.pdf": pdf("Returns within 28 days.")}) as site:
+        yield site
+
+
+def on(label, tool="click", **arguments):
+    def step(page):
+        found = re.search(rf'\[(\d+): [^"]*"{label}"', page)
+        assert found, page
+        return call(tool, control=int(found[1]), **arguments)
+
+    return step
+
+
+def surf(site, *steps, **options):
+    return results_of(MultimodalWebSurfer, *steps, allow=[site.authority], **options)
+
+
+def test_visiting_clicking_typing_scrolling_reading_and_downloading(site, tmp_path):
+    shop, late, framed, _, sent, back, top, lower, found, whole, _, terms, _, searched, stale = (
+        surf(
+            site,
+            call("visit_url", url=site.url),
+            on("More"),
+            on("Framed"),
+            on("Size", "type_text", text="large"),
+            on("Find", "type_text", text="rye & co", press_enter=True),
+            call("go_back"),
+            on("Catalogue"),
+            call("scroll"),
+            call("find_on_page", text="item 50"),
+            call("read_page"),
+            call("go_back"),
+            on("Terms"),
+            call("go_back"),
+            call("web_search", query="a&b"),
+            call("click", control=1),
+            downloads_folder=tmp_path,
+            search_url=f"{site.url}/search?q={{}}",
+        )
+    )
+    assert shop.startswith(f"Shop ({site.url}/)\nWelcome\n")
+    assert all(it in shop for it in ("In the shadow", "Rye\t17.35", "of small, large"))
+    assert not any(it in shop for it in ("Unseen", "hunter2", "attachShadow"))
+    assert ("Loaded late" in late, "] 42" in framed, "Three results" in sent) == (True,) * 3
+    assert "/search?q=rye+%26+co&p=hunter2&size=large" in site.paths
+    assert "Welcome" in back
+    assert ("Item 0." in top, "Item 9." in top, top.endswith("more below.)")) == (True, False, True)
+    assert ("Item 0." in lower, "Item 9." in lower, "Item 50." in found) == (False, True, True)
+    assert all(f"Item {n}." in whole for n in range(60))
+    assert terms.startswith("Saved as terms.pdf.") and "Returns within 28 days." in terms
+    assert (tmp_path / "terms.pdf").read_bytes() == site.pages["/terms.pdf"]
+    assert "/search?q=a%26b" in searched
+    assert "no control 1" in stale
+
+
+def test_nothing_gets_past_the_address_rules_or_onto_the_disk(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-the-browser")
+    (secret := tmp_path / "secret.html").write_text("Top secret")
+    seen = []
+
+    def inspect(page):
+        for process in psutil.Process().children(recursive=True):
+            if "chromium" in process.name() and not any(
+                "--type=" in it for it in process.cmdline()
+            ):
+                seen.append((process.uids().real, process.cmdline(), process.environ()))
+        return on("Local")(page)
+
+    with Pages({"/": "Private"}) as other, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        stun = f"stun:127.0.0.1:{udp.getsockname()[1]}"
+        site.pages["/away"] = {"status": 302, "Location": other.url}
+        site.pages["/"] = f"""<a href="{secret.as_uri()}">Local</a><img src={other.url}/img>
+            <iframe src="{secret.as_uri()}"></iframe><script>
+            fetch('{other.url}/fetch'); new WebSocket('ws://{other.authority}/socket');
+            const peer = new RTCPeerConnection({{iceServers: [{{urls: '{stun}'}}]}});
+            peer.createDataChannel(''); peer.setLocalDescription();</script>"""
+        refused = [other.url, f"https://{other.authority}", f"{site.url}/away"]
+        not_web = [secret.as_uri(), str(secret), f"view-source:{secret.as_uri()}", "chrome://gpu"]
+        page, clicked, *rest = surf(
+            site,
+            call("visit_url", url=site.url),
+            inspect,
+            *(call("visit_url", url=url) for url in [*refused, *not_web]),
+        )
+        with pytest.raises(BlockingIOError):
+            udp.recv(1, socket.MSG_DONTWAIT)
+    assert not other.requests
+    assert "Local" in page and "Top secret" not in page + clicked
+    assert all(f'"{other.authority}" is not in `allow`' in it for it in rest[:3])
+    assert all("Only http and https" in it for it in rest[3:])
+    assert seen
+    for user, command, variables in seen:
+        assert (user == 0, "--no-sandbox" in command, "OPENAI_API_KEY" in variables) == (False,) * 3
+    assert not any("chromium" in it.name() for it in psutil.Process().children(recursive=True))
+
+
+def test_a_page_that_hangs_is_left_behind(site, monkeypatch):
+    site.pages["/spin"] = "<script>setTimeout(() => { for (;;); })</script>"
+
+    def impatiently(page):
+        monkeypatch.setattr(browser, "_STEP_SECONDS", 1)
+        return call("visit_url", url=f"{site.url}/spin")
+
+    def patiently(page):
+        monkeypatch.undo()
+        return call("visit_url", url=site.url)
+
+    stuck, shop = surf(site, impatiently, patiently)
+    assert ("stopped answering" in stuck, "Welcome" in shop) == (True, True)
+
+
+def test_a_model_sees_one_screenshot_until_it_says_that_it_cannot(site, tmp_path):
+    blind = Response.error(400, "This model does not support image input.")
+
+    async def run(server):
+        client = OpenAIChatCompletionClient("m", base_url=server.base_url)
+        options = {"allow": [site.authority], "to_save_screenshots": True, "debug_dir": tmp_path}
+        async with MultimodalWebSurfer("web", client, start_page=site.url, **options) as surfer:
+            return (await surfer.run(task="Look.")).messages[-1].content
+
+    scroll = Call("scroll")
+    with ModelServer([scroll, scroll, blind, scroll, "Rye is 17.35."]) as server:
+        assert asyncio.run(run(server)) == "Rye is 17.35."
+    prompts = [json.dumps(request["messages"]) for request in server.requests]
+    assert [it.count("data:image/jpeg") for it in prompts] == [1, 1, 1, 0, 0]
+    assert "Welcome" in prompts[0]
+    assert os.listdir(tmp_path) == ["screenshot.jpg"]
+
+
+def test_what_is_wrong_with_the_set_up_is_the_callers_error(site):
+    with pytest.raises(SandloopError, match="Chromium did not start"):
+        surf(site, call("scroll"), executable_path="/bin/false")
+    with pytest.raises(ConfigurationError, match="Only http"):
+        surf(site, call("scroll"), start_page="file:///")
