@@ -87,5 +87,6 @@ class Editor:
         return self._refusal(f"The user did not allow that edit, and says: {answer}")
 
     def _refusal(self, problem: str) -> ExecutionReport:
-        content = "\n\n".join([problem, prompt("replacing"), prompt("request")])
+        path = next(iter(self._shown.paths if self._shown else ()), "the file's path")
+        content = "\n\n".join([problem, prompt("replacing", path=path), prompt("request")])
         return ExecutionReport(source=self.name, content=content, results=[], problem=problem)

@@ -154,3 +154,21 @@ def test_a_new_module_joins_its_package(edit):
 def test_a_bad_edit_is_explained(edit, reply, mistake):
     with pytest.raises(BadEdit, match=mistake):
         edit(reply)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"The sum is wrong. Here is the function:\n\n{NEW}\nThis now multiplies by two.\n",
+        f"It adds.\n# filename: {PATH}\n{NEW}",
+    ],
+)
+def test_code_with_no_fence_is_found_amid_prose(reply):
+    (found,) = read_edits(reply)
+    assert found.text.strip() == NEW.strip()
+
+
+def test_prose_alone_is_no_edit_and_prose_in_a_string_is_code():
+    assert not read_edits("I would\nimport the module\nfrom there, or define a\nclass for it.")
+    code = 'def f():\n    """One.\n\nThis goes on.\n"""\n'
+    assert read_edits(code)[0].text.strip() == code.strip()

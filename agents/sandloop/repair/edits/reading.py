@@ -19,7 +19,12 @@ _PATH_LINE = re.compile(
     r"^[#*` ]*(?:File(?:name)?:[*` ]*)?([\w./-]+\.[a-z]+)[*`: ]*$", re.MULTILINE
 )
 _DIFF_FILE = re.compile(r"^--- .*\n\+\+\+ (?:b/)?([^\t\n]+).*\n", re.MULTILINE)
-_BARE_CODE = re.compile(r"\s*(# ?file|--- |diff |@|(async def|def|class|import|from) )")
+_BARE_CODE = re.compile(
+    r"^[ \t]*(?:# ?file|--- |diff |@\w|@@|(?:async )?def \w+\(|class \w+[(:]"
+    r"|import [\w.]+(?:$|,| as )|from \S+ import )",
+    re.MULTILINE,
+)
+_SENTENCE = re.compile(r"\n\n(?=[A-Z][a-z]*,? [A-Za-z`'][^\n]*[.:]$)", re.MULTILINE)
 _PYTHON = ("", "python", "py", "python3")
 
 
@@ -66,8 +71,8 @@ def _blocks(reply: str, only_named: bool) -> Iterator[Edit]:
         for it in tokens
         if it.type == "fence" and it.map
     ]
-    if not fences and not only_named and _BARE_CODE.match(reply):
-        fences = [("", f"{reply}\n", "")]
+    if not fences and not only_named and (start := _BARE_CODE.search(reply)):
+        fences = [("", _without_prose(reply[start.start() :]), reply[: start.start()])]
     for tag, text, before in fences:
         caption = before.rstrip().rpartition("\n")[2]
         named = _HEADING.match(caption) or _PATH_LINE.match(caption)
@@ -79,6 +84,15 @@ def _blocks(reply: str, only_named: bool) -> Iterator[Edit]:
             is_left_over = only_named and not (code.path and code.text.strip())
             if not is_left_over and (code.path or (tag in _PYTHON and code.text.strip())):
                 yield code
+
+
+def _without_prose(code: str) -> str:
+    """Up to the paragraph that explains it, unless that is inside a string."""
+    for sentence in _SENTENCE.finditer(code):
+        before = code[: sentence.start()]
+        if not (before.count('"""') % 2 or before.count("'''") % 2):
+            return f"{before}\n"
+    return f"{code}\n"
 
 
 def _is_python(path: str | None) -> bool:
