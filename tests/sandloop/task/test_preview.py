@@ -1,3 +1,4 @@
+import io
 import json
 import re
 
@@ -189,3 +190,18 @@ def test_a_log_is_a_table(preview, line, last_row):
 )
 def test_anything_else_is_shown_as_it_is(preview, name, content, said):
     assert preview(name, content) == said
+
+
+def test_a_sheet_that_the_task_has_no_use_for_is_only_listed(preview):
+    sheets = {
+        "Sales": {"shop": ["a", "b", "a"], "item": ["Desk", "Lamp", "Desk"]},
+        "Shops": {"shop": ["a", "b"], "town": ["Ely", "Ayr"]},
+        "Rota": {"who": ["Ann", "Bo"], "hours": [3, 4]},
+    }
+    with pd.ExcelWriter(data := io.BytesIO()) as book:
+        for name, columns in sheets.items():
+            pd.DataFrame(columns).to_excel(book, sheet_name=name, index=False)
+    said = preview("book.xlsx", data.getvalue(), "How many desks?")
+    assert re.findall(r"sheet_name='(\w+)'", said) == ["Sales", "Shops"]
+    assert "Sheet 'Rota' has 2 rows of 'who', 'hours'." in said
+    assert "sheet_name='Rota'" in preview("book.xlsx", data.getvalue(), "Sum it up.")

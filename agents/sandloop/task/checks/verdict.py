@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sandloop_executor.result import ExecutionResult
 
 from ...agents.feedback import shorten
+from ...text import uncoloured
 from .testimony import Error, Place, Testimony
 
 NO_TESTS = "No test ran."
@@ -17,7 +18,6 @@ _SHOWN_ERRORS = 2
 _PLACE = re.compile(r'(?P<path>[\w./-]+\.\w+)(?::|", line )(?P<line>\d{1,7})')
 _COMPLAINT = re.compile(r"error|fail|not found|no module", re.IGNORECASE)
 _FLEETING = re.compile(r"0x[0-9a-f]{6,}|/tmp/[^\s'\"]+|\b\d+(\.\d+)? ?(ms|s|seconds)\b")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ def _told(error: Error) -> str:
     lines = [f"{error.test}:"] if error.test else []
     for place in dict.fromkeys([*error.places[:1], *error.places[-2:]]):
         lines.append(f"Line {place.line} of {place.path}: {place.code}")
-    message = re.sub(r"\n\s*(Use -v.*|\?.*|)(?=\n|$)", "", _COLOUR.sub("", error.message))
+    message = re.sub(r"\n\s*(Use -v.*|\?.*|)(?=\n|$)", "", uncoloured(error.message))
     lines.append(shorten(message, _MESSAGE_ROOM))
     if error.values:
         lines.append(f"Here {', '.join(error.values)}")
@@ -86,7 +86,7 @@ def _told(error: Error) -> str:
 
 
 def _from_output(command: str, result: ExecutionResult) -> Failure:
-    output = _COLOUR.sub("", result.output)
+    output = uncoloured(result.output)
     outcome = f"exit code {result.exit_code}" if result.status == "error" else result.status
     printed = shorten(output, _OUTPUT_ROOM)
     lines = printed.splitlines()
@@ -101,4 +101,4 @@ def _from_output(command: str, result: ExecutionResult) -> Failure:
 
 
 def _steady(line: str) -> str:
-    return _FLEETING.sub("...", _COLOUR.sub("", " ".join(line.split())))[:300]
+    return _FLEETING.sub("...", uncoloured(" ".join(line.split())))[:300]
