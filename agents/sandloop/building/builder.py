@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -88,11 +88,18 @@ class AgentBuilder:
         code_execution_config: Mapping[str, Any] | None = None,
         use_oai_assistant: bool = False,
         user_proxy: ConversableAgent | None = None,
+        *,
+        embedding_model: str | None = None,
     ) -> Built:
-        """The same, but chosen from a list with a `name` and a `description` for each."""
+        """The same, but chosen from a list with a `name` and a `description` for each.
+
+        The model reads the whole list, so AutoGen's `embedding_model` has no effect.
+        """
         most, given = self._checked(building_task, use_oai_assistant), library_path_or_json
         is_text = isinstance(given, str) and given.lstrip().startswith("[")
         library = saved.read(list[AgentConfig], None if is_text else given, str(given))
+        if not library:
+            raise ConfigurationError("The library lists no agent.")
         drawn = await design.chosen(self._client(), building_task, most, library)
         self._adopt(drawn, building_task, coding, default_llm_config, code_execution_config)
         return self._assemble((), user_proxy)
@@ -122,7 +129,7 @@ class AgentBuilder:
         team = _portable(saved.read(TeamConfig, filepath, config_json), "loaded")
         team.default_llm_config |= default_llm_config or {}
         if code_execution_config is not None:
-            team.code_execution_config = dict(code_execution_config)
+            team.code_execution_config = _of_sandbox(code_execution_config)
         self._team = team
         return self._assemble(list_of_functions or (), user_proxy)
 
@@ -157,7 +164,7 @@ class AgentBuilder:
             agent_configs=[it.model_copy(update=self._for_agents) for it in drawn.agents],
             coding=drawn.needs_code if coding is None else coding,
             default_llm_config=dict(of_model or {}),
-            code_execution_config=dict(_EXECUTION if of_sandbox is None else of_sandbox),
+            code_execution_config=_of_sandbox(_EXECUTION if of_sandbox is None else of_sandbox),
         )
 
     def _assemble(
@@ -165,7 +172,8 @@ class AgentBuilder:
     ) -> Built:
         team = self._team
         assert team
-        agents = [self._assistant(config, team) for config in team.agent_configs]
+        runner = terminal.name if terminal else TERMINAL
+        agents = [self._assistant(config, team, runner) for config in team.agent_configs]
         if team.coding or functions or terminal:
             terminal = terminal or UserProxyAgent(
                 TERMINAL,
@@ -179,9 +187,12 @@ class AgentBuilder:
         self.agents |= {agent.name: agent for agent in agents}
         return agents, dict(team) | {"agent_configs": [dict(it) for it in team.agent_configs]}
 
-    def _assistant(self, config: AgentConfig, team: TeamConfig) -> ConversableAgent:
+    def _assistant(self, config: AgentConfig, team: TeamConfig, runner: str) -> ConversableAgent:
         role = config.system_message or config.description
-        rules = [prompt("member", name=config.name), *[prompt("coder")] * team.coding]
+        rules = [
+            prompt("member", name=config.name),
+            *[prompt("coder", terminal=runner)] * team.coding,
+        ]
         entries = self._entries(config.model, config.tags)
         return AssistantAgent(
             config.name,
@@ -201,14 +212,21 @@ class AgentBuilder:
 def _offer(
     given: Mapping[str, Any], callers: list[ConversableAgent], executor: ConversableAgent
 ) -> None:
-    function: Callable[..., Any] | None = given.get("function")
-    if function is None or not given.get("description"):
+    if not (isinstance(given, Mapping) and given.get("function") and given.get("description")):
         raise ConfigurationError(
-            "Each of `list_of_functions` needs a `function` and a `description`."
+            "Each of `list_of_functions` is a dict with a `function` and a `description`."
         )
     about = {"name": given.get("name"), "description": given["description"]}
     for caller in callers:
-        register_function(function, caller=caller, executor=executor, **about)
+        register_function(given["function"], caller=caller, executor=executor, **about)
+
+
+def _of_sandbox(given: object) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise ConfigurationError(
+            "`code_execution_config` must be a dict. For a team with no code, use `coding=False`."
+        )
+    return dict(given)
 
 
 def _portable(team: TeamConfig, verb: str) -> TeamConfig:

@@ -15,7 +15,9 @@ from . import DocumentError
 from .reading import SUFFIXES, too_large
 
 _SILENCE_SECONDS, _WHOLE_SECONDS = 30, 300
-_SECRET_QUERY = re.compile(r"(?:sig|token|key|secret|passw|credential|auth)[\w-]*=", re.IGNORECASE)
+_SECRET = re.compile(
+    r"(?:sig|token|key|secret|passw|pwd|credential|auth|jwt|session)[\w-]*=|\bcode=", re.IGNORECASE
+)
 
 
 class Download(NamedTuple):
@@ -30,8 +32,8 @@ def is_url(text: str) -> bool:
 
 def without_secrets(url: str) -> str:
     """Fit for a prompt or a message."""
-    address, _, query = re.sub(r"(?<=://)[^/?#]*@", "", url).partition("?")
-    return f"{address}?{query}" if query and not _SECRET_QUERY.search(query) else address
+    url = re.sub(r"(?<=://)[^/?#]*@", "", url)
+    return re.sub(r"(?s)[?#;].*", lambda rest: "" if _SECRET.search(rest[0]) else rest[0], url)
 
 
 async def download(url: str, allow: Allow) -> Download:

@@ -1,5 +1,6 @@
 """From a document's bytes to its text."""
 
+import codecs
 import io
 import logging
 from pathlib import Path
@@ -55,6 +56,8 @@ def text_in(data: bytes, name: str, suffix: str, charset: str | None = None) -> 
 
 
 def _decoded(data: bytes, name: str, charset: str | None) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        charset = "UTF-16"  # As PowerShell's `>` and Excel's "Unicode Text" write.
     fault = DocumentError(
         f"{name} is not {charset or 'UTF-8'} text. If it is text, save it as UTF-8."
     )

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import os
 import time
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -34,6 +35,7 @@ prompt = Prompts(__file__, "prompts")
 _COLLECTION = "memos"
 _KEPT_WORD_FOR_WORD = 1000
 _LONGEST_READ = 8000
+_CHATS_AT_ONCE = 64
 
 
 class Reading(BaseModel):
@@ -71,12 +73,20 @@ class Teachability:
         if not (self._own_model or model_of(agent)):
             raise RequirementError(f"Teachability needs a model. Give it or {agent.name} one.")
 
+        # Kept, because the answer to a message may come only after tools or code have run.
+        recalled: deque[tuple[str, str]] = deque(maxlen=_CHATS_AT_ONCE)
+
         async def in_a_chat(messages: list[Message]) -> list[Message]:
-            if not (messages and _is_said(last := messages[-1])):
+            place = max((n for n, it in enumerate(messages) if _is_said(it)), default=None)
+            if place is None:
                 return messages
-            if not (memos := await self._consider(agent, text_of(last))):
+            text = text_of(said := messages[place])
+            if place == len(messages) - 1:
+                recalled.append((text, await self._consider(agent, text)))
+            if not (memos := dict(recalled).get(text)):
                 return messages
-            return [*messages[:-1], last | {"content": _after(memos, last)}]
+            reminded = said | {"content": _after(memos, said)}
+            return [*messages[:place], reminded, *messages[place + 1 :]]
 
         async def in_a_run(message: BaseChatMessage) -> str:
             is_said = message.source == "user"
@@ -107,7 +117,7 @@ class Teachability:
             lesson = text if len(text) <= _KEPT_WORD_FOR_WORD else await _condensed(client, text)
             await asyncio.to_thread(self._store, reading.topic, lesson)
             self._show(1, f"Memo stored: {lesson}")
-        listed = "\n".join(f"- {' '.join(it.split())}" for it in memos if it != text)
+        listed = "\n".join("- " + it.replace("\n", "\n  ") for it in memos if it != text)
         if listed:
             self._show(1, f"Memos recalled:\n{listed}")
         return listed and prompt("memos", memos=listed)

@@ -9,7 +9,7 @@ from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import count
 
 from ..agents import AssistantAgent, ConversableAgent, UserProxyAgent
-from ..agents.chatting.messages import as_message, carries_call, is_execution_report
+from ..agents.chatting.messages import as_message, carries_call, is_execution_report, is_tool_result
 from ..agents.chatting.scene import emit, scene_of
 from ..agents.protocols import Agent, Message, Reply
 from ..agents.replying.chain import Outcome
@@ -26,7 +26,9 @@ from .indexing import Indexed, Indexer
 
 prompt = Prompts(__file__, "prompts")
 
-_UPDATE = re.compile(r"\bUPDATE CONTEXT\b", re.IGNORECASE)
+_UPDATE = "UPDATE CONTEXT"
+_UPDATE_IN_ANY_CASE = re.compile(rf"^\W*{_UPDATE}[.!\n]|\b{_UPDATE}\W*$", re.IGNORECASE)
+"""Stricter, since an answer may well say how to update context."""
 _NEAR_AN_END = 40
 _WIDER = 5
 """How many times `n_results` are searched for, once those are used up."""
@@ -74,7 +76,7 @@ class RetrieveUserProxyAgent(UserProxyAgent):
         """Reads `problem`, and `n_results` and `search_string` for `retrieve_docs`."""
         if not (isinstance(problem := context.get("problem"), str) and problem.strip()):
             raise ConfigurationError('Give the question as `problem="..."`.')
-        sender.problem, sender._search_string = problem, context.get("search_string", "")
+        sender.problem, sender._search_string = problem, context.get("search_string") or ""
         sender.n_results = count("n_results", context.get("n_results", 20), least=1)
         window = getattr(getattr(recipient, "client", None), "context_window", None)
         wanted = sender._config.context_max_tokens * CHARACTERS_PER_TOKEN
@@ -118,6 +120,10 @@ class RetrieveUserProxyAgent(UserProxyAgent):
         self._is_indexed = True
         return done
 
+    def reset(self) -> None:
+        super().reset()
+        self.problem, self.passages = "", []
+
     def _send_other_passages(
         self, messages: list[Message], sender: Agent | None, config: object
     ) -> Outcome:
@@ -138,18 +144,30 @@ class RetrieveUserProxyAgent(UserProxyAgent):
 
     def _process_received_message(self, message: Reply, sender: Agent, silent: bool | None) -> None:
         said = as_message(message)
-        is_to_be_cited = self._config.cite_sources and not hasattr(sender, "groupchat")
+        is_to_be_cited = self._config.cite_sources and self._has_read_the_passages(sender)
         if is_to_be_cited and isinstance(said.get("content"), str) and self._is_answer(said):
             message = said | {"content": with_sources(said["content"], self.passages)}
         super()._process_received_message(message, sender, silent)
 
+    def _has_read_the_passages(self, agent: Agent) -> bool:
+        """They may be left from another chat."""
+        if not self.passages or hasattr(agent, "groupchat"):
+            return False
+        first = self.passages[0]["content"].strip()
+        return any(first in text_of(it) for it in self.chat_messages.get(agent, ()))
+
     def _is_answer(self, message: Message) -> bool:
-        has_code = any(it.language in ("python", "sh") for it in find_code(text_of(message)))
+        blocks = find_code(text_of(message)) if self._code_runner else ()
+        has_code = any(it.language in ("python", "sh") for it in blocks)
         return not (has_code or carries_call(message) or self._wants_others(message))
 
     def _wants_others(self, message: Message) -> bool:
         text, prefix = text_of(message), self._config.customized_answer_prefix
-        if not self._config.update_context or is_execution_report(message):
+        if (
+            not self._config.update_context
+            or is_execution_report(message)
+            or is_tool_result(message)
+        ):
             return False
         is_final = text.strip() == STOP_WORD or carries_call(message) or bool(find_code(text))
         return _asks_for_update(text) or not (is_final or prefix.upper() in text.upper())
@@ -189,9 +207,10 @@ class RetrieveAssistantAgent(AssistantAgent):
         if text.startswith("exitcode: 0 (execution succeeded)"):
             return True, STOP_WORD
         is_request = len(text) <= _NEAR_AN_END and _asks_for_update(text)
-        return (True, "UPDATE CONTEXT") if is_request else (False, None)
+        return (True, _UPDATE) if is_request else (False, None)
 
 
 def _asks_for_update(text: str) -> bool:
     text = text.strip().removesuffix(STOP_WORD).strip()
-    return any(_UPDATE.search(end) for end in (text[:_NEAR_AN_END], text[-_NEAR_AN_END:]))
+    is_near_an_end = _UPDATE in text[:_NEAR_AN_END] or _UPDATE in text[-_NEAR_AN_END:]
+    return is_near_an_end or bool(_UPDATE_IN_ANY_CASE.search(text))

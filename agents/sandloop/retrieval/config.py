@@ -83,10 +83,11 @@ class RetrieveConfig(BaseModel, frozen=True):
 
     @property
     def collection(self) -> str:
-        """Unless one is to be shared, other documents get another, and so never turn up here."""
+        """Unless one is to be shared, each index has its own, so no agent changes another's."""
         if self.collection_name or self.get_or_create or not self.docs_path:
             return self.collection_name or _SHARED_COLLECTION
-        given = repr([sorted(self.docs_path), str(self.embedding_model), self._function_name])
+        taken = [sorted(self.docs_path), self.recursive, sorted(self.custom_text_types or "*")]
+        given = repr([taken, self.way_of_splitting, str(self.embedding_model), self._function_name])
         return f"docs-{hashlib.sha256(given.encode(errors='replace')).hexdigest()[:12]}"
 
     @property

@@ -52,7 +52,7 @@ class Indexer:
     def update(self) -> Indexed:
         """Raises DocumentError if no document at all can be had."""
         for doc in self._store.get_docs_by_ids(None, self._collection, ["metadata"]):
-            if (about := doc.get("metadata")) and "key" in about:
+            if (about := doc.get("metadata")) and about.keys() >= {"key", "digest", "chunks"}:
                 self._stored[about["key"]][doc["id"]] = about
         faults: list[DocumentError] = []
         sources, folders = self._listed(faults)
@@ -107,15 +107,17 @@ class Indexer:
         """Yields how far it is, unless the document is as it was."""
         data, suffix, charset = source.fetch()
         way, stored = self._config.way_of_splitting, self._stored[source.key]
-        digest = _digest(data, f"{way} {source.name}".encode(errors="replace"))
+        digest = _digest(data, f"{way} {source.name}".encode())
         state = (digest, len(stored))
         if way and stored and all((it["digest"], it["chunks"]) == state for it in stored.values()):
+            return
+        if not (stored or data.strip()):
             return
         self._done.changed += 1
         yield 0
         texts = self._config.split(text_in(data, source.name, suffix, charset))
         about = {"source": source.name, "key": source.key, "digest": digest, "chunks": len(texts)}
-        key = source.key.encode(errors="replace")
+        key = source.key.encode()
         wanted: dict[ItemID, str] = {_digest(key, it.encode(errors="replace")): it for it in texts}
         self._remove(stored.keys() - wanted.keys())
         ids = [id_ for id_ in wanted if stored.get(id_) != about]

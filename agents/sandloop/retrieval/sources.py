@@ -1,6 +1,7 @@
 """The documents that `docs_path` names."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -29,26 +30,32 @@ class Source:
 
 def sources_at(place: str, config: RetrieveConfig) -> Iterator[Source]:
     """Raises DocumentError if there is nothing there."""
+    top = Path(place)
     if is_url(place):
-        key = f"url:{hashlib.sha256(place.encode()).hexdigest()}"
+        key = f"url:{hashlib.sha256(_legible(place).encode()).hexdigest()}"
         fetch = partial(_download, place, config)
-        yield Source(key, without_secrets(place), _GUESSED_SIZE, fetch)
-    elif (top := Path(place)).is_dir():
+        yield Source(key, _legible(without_secrets(place)), _GUESSED_SIZE, fetch)
+    elif os.path.isdir(top):  # Path's own raises for a name that is too long or forbidden.
         suffixes = config.suffixes
         for path in Folder(top).files(recursive=config.recursive):
             if path.suffix.lower() in suffixes:
                 yield _file(path, path.relative_to(top.parent).as_posix())
-    elif top.exists():
+    elif os.path.exists(top):
         yield _file(top, top.name)
     else:
-        raise DocumentError(f"`docs_path` names {place}, which does not exist.")
+        raise DocumentError(f"`docs_path` names {place:.300}, which does not exist or is locked.")
 
 
 def _file(path: Path, name: str) -> Source:
     def fetch() -> Download:
         return Download(content_of(path, name), path.suffix, None)
 
-    return Source(str(path), name, path.stat().st_size, fetch)
+    return Source(_legible(str(path)), _legible(name), path.stat().st_size, fetch)
+
+
+def _legible(name: str) -> str:
+    """A name from an old archive need not be UTF-8, and a store takes nothing else."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def _download(url: str, config: RetrieveConfig) -> Download:

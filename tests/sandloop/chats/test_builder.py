@@ -3,7 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from sandloop import AgentBuilder, ConfigurationError, GroupChat, GroupChatManager, ModelError
+from sandloop import (
+    AgentBuilder,
+    ConfigurationError,
+    GroupChat,
+    GroupChatManager,
+    ModelError,
+    UserProxyAgent,
+)
 from tests.rig.model_server import Call, ModelServer
 
 KEY = "sk-a-key-that-must-stay-out-of-files"
@@ -69,7 +76,7 @@ def test_functions_and_a_library():
     with ModelServer([roles("A", needs_code=False), Call("double", {"n": 21}), chosen]) as server:
         functions = [{"name": "double", "description": "Doubles.", "function": double}]
         assert converse(builder(server).build("x", {}, functions)[0]) == "42"
-        (poet,), _ = builder(server).build_from_library("x", library, {})
+        (poet,), _ = builder(server).build_from_library("x", library, {}, embedding_model="any")
     assert poet.system_message.startswith("Rhymes.")
 
 
@@ -101,3 +108,19 @@ def test_a_bad_file_names_its_fault(content, said):
     Path("team.json").write_bytes(content)
     with ModelServer([""]) as server, pytest.raises(ConfigurationError, match=said):
         builder(server).load("team.json")
+
+
+def test_coders_are_told_who_really_runs_their_code():
+    mine = UserProxyAgent("Runner", code_execution_config=False)
+    with ModelServer([roles("A")]) as server:
+        (coder, last), _ = builder(server).build("x", user_proxy=mine)
+    assert (last, "Runner runs it" in coder.system_message) == (mine, True)
+
+
+def test_a_bad_argument_names_its_fault():
+    with ModelServer([roles("A")]) as server:
+        for name, value in {"code_execution_config": False, "list_of_functions": [len]}.items():
+            with pytest.raises(ConfigurationError, match=name):
+                builder(server).build("x", **{name: value})
+        with pytest.raises(ConfigurationError, match="lists no agent"):
+            builder(server).build_from_library("x", "[]")

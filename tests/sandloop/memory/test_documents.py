@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sandloop import DocumentError
 from sandloop.documents import download as downloading
 from sandloop.documents.chunking import chunks, pieces
-from sandloop.documents.download import download
+from sandloop.documents.download import download, without_secrets
 from sandloop.documents.folder import Folder
 from sandloop.documents.reading import text_in
 from sandloop.documents.saving import save_new
@@ -36,8 +36,9 @@ def test_any_name_is_saved_in_the_folder_and_over_nothing(tmp_path_factory, name
     assert {path.read_bytes() for path in paths if path.name[0] != "."} == {b"1", b"2"}
 
 
-def test_text_as_windows_saves_it():
-    assert text_in("\ufeffé\r\nb".encode(), "a.txt", ".TXT") == "é\nb"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_text_as_windows_saves_it(encoding):
+    assert text_in("\ufeffé\r\nb".encode(encoding), "a.txt", ".TXT") == "é\nb"
 
 
 @pytest.mark.parametrize(
@@ -110,3 +111,9 @@ def test_the_gate_serves_nobody_without_its_password():
 
     with Pages({"/": "Hello."}) as site:
         assert (asyncio.run(status(site)), site.requests) == (407, [])
+
+
+@pytest.mark.parametrize("rest", ["#access_token=S", ";jsessionid=S", "?a=1&code=S", "?pwd=S#top"])
+def test_a_secret_is_dropped_from_any_part_of_a_url(rest):
+    assert without_secrets(f"https://h/a{rest}") == "https://h/a"
+    assert without_secrets("https://h/a?zipcode=1#top") == "https://h/a?zipcode=1#top"

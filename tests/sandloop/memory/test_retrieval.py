@@ -183,6 +183,7 @@ def test_an_index_in_code_is_no_citation():
         ({"vector_db": "qdrant"}, "pass an object"),
         ({"db_config": {"pth": "x"}}, "Did you mean 'path'"),
         ({"docs_path": "absent"}, "does not exist"),
+        ({"docs_path": "A text, not a path. " * 20}, "does not exist"),
         ({"docs_path": None}, "Give `docs_path`"),
         ({"custom_text_types": ["py"]}, "no document"),
         ({"embedding_model": "docs"}, "lacks onnx/model.onnx"),
@@ -191,3 +192,36 @@ def test_an_index_in_code_is_no_citation():
 def test_a_bad_configuration_names_its_fault(config, said):
     with pytest.raises((ConfigurationError, DocumentError), match=said):
         proxy(**config).update_index()
+
+
+@pytest.mark.parametrize(
+    "answer", ["You can update context with refresh().", "Run:\n```sh\npip install ferry\n```"]
+)
+def test_what_only_looks_like_a_request_or_cannot_be_run_is_the_answer(answer):
+    result, prompts = chat(proxy(), [answer], problem="Ferry?", n_results=1, search_string=None)
+    assert (len(prompts), result.summary) == (1, f"{answer}\n\nSources consulted: docs/ferry.md")
+
+
+def test_a_later_chat_is_not_given_the_sources_of_an_earlier():
+    best(agent := proxy(), "Ferry?")
+    result = agent.initiate_chat(AssistantAgent("a", ScriptedModel(["Hello."])), message="Hi.")
+    assert result.summary == "Hello."
+    agent.reset()
+    assert (agent.problem, agent.sources) == ("", [])
+
+
+def test_agents_that_take_different_files_from_a_folder_keep_their_own():
+    first, second = (proxy(custom_text_types=[kind]) for kind in ("md", "txt"))
+    found = [best(agent, "Ferry?") for agent in (first, second, first)]
+    assert found == ["docs/ferry.md", "docs/bees.txt", "docs/ferry.md"]
+
+
+def test_empty_files_odd_names_and_documents_of_the_users_own(docs):
+    (docs / "empty.md").touch()
+    if sys.platform == "linux":
+        (docs / "ferry.md").rename(docs / "caf\udce9.md")
+    store = (agent := proxy(collection_name="all")).vector_db
+    store.create_collection("all")
+    store.insert_docs([{"id": 1, "content": "Mine.", "metadata": {"key": 3}}])
+    assert best(agent, "Ferry?").isascii()
+    assert (agent.update_index(), len(store.get_docs_by_ids())) == (Indexed(3, 0, 0, 0), 3)

@@ -98,3 +98,22 @@ def test_an_agent_with_a_model_client_learns_in_a_run(tmp_path):
 def test_it_needs_a_model(tmp_path):
     with pytest.raises(AssertionError, match="needs a model"):
         Teachability(path_to_db_dir=tmp_path).add_to_agent(ConversableAgent("mute"))
+
+
+def test_a_memo_keeps_its_lines_and_stays_while_code_runs(server, tmp_path, monkeypatch):
+    monkeypatch.setitem(
+        KINDS, advice := "Round costs so:\nif x:\n    round(x)", ("costs", "advice")
+    )
+    agent, _ = teachable(server, tmp_path)
+    say(agent, advice)
+    say(agent, question := "How much are 3 pies at 2.49?")
+    before = len(server.requests)
+    agent.generate_reply(
+        [
+            {"role": "user", "content": question},
+            {"role": "assistant", "content": "```python\nprint(3 * 2.49)\n```"},
+            {"role": "user", "content": "exitcode: 0 (execution succeeded)\nCode output: 7.47"},
+        ]
+    )
+    (request,) = server.requests[before:]
+    assert request["messages"][1]["content"].endswith(f"  if x:\n      round(x)\n\n{question}")
