@@ -33,7 +33,7 @@ from ..state import Saved, State, stamped
 from .files import HostedFiles, StrPath
 
 _BUILT_IN = ("code_interpreter", "file_search")
-_RETIRED = ("assistant_id", "thread_id")
+_RETIRED = ("assistant_id", "thread_id", "tool_resources")
 _LOST = re.compile(
     r"previous.response|container.*(?:expired|not found)|container_id", re.IGNORECASE
 )
@@ -68,8 +68,10 @@ class OpenAIAssistantAgent(BaseChatAgent):
         for option in parameters.keys() & _RETIRED:
             raise ConfigurationError(
                 f"`{option}` belongs to the Assistants API, which is retired. Leave it out; "
-                "`save_state` and `load_state` carry a conversation over."
+                "`load_state` carries a conversation over, and the `on_upload` methods send files."
             )
+        if isinstance(tools, str | Mapping) or callable(tools):
+            raise ConfigurationError("`tools` is a list. Put brackets around one.")
         given = list(tools or ())
         self._built_in = [it for it in given if isinstance(it, str)]
         for tool in set(self._built_in).difference(_BUILT_IN):
@@ -78,6 +80,8 @@ class OpenAIAssistantAgent(BaseChatAgent):
         functions = [it for it in given if not isinstance(it, str | Mapping)]
         self._toolbox = Toolbox(functions, (), "{result}", None)
         self._rounds = count("max_tool_iterations", max_tool_iterations, least=1)
+        # A connection that was kept would fail on the next event loop.
+        client = client.with_options(default_headers={"Connection": "close"})
         self._client, self._hosted = client, HostedFiles(client, output_dir)
         self._request = {**parameters, "model": model, "instructions": instructions}
         self._said: list[ChatMessage] = []
@@ -88,20 +92,32 @@ class OpenAIAssistantAgent(BaseChatAgent):
         """Nothing is remembered of a turn that is cut short, so none has a call left open."""
         heard = [turn for it in messages for turn in it.to_model_message().as_messages()]
         heard = heard or [{"role": "user", "content": "Go on."}]
+        responses = []
         with explained(self._client, self._request):
             response = await self._open_turn(heard, emit)
             for rounds_left in reversed(range(self._rounds + 1)):
+                responses.append(response)
                 calls, usage = self._report(response, emit), await self._usage(response)
                 if not (calls and rounds_left):
                     break
-                emit(ToolCallRequestEvent(source=self.name, content=calls, models_usage=usage))
+                emit(
+                    ToolCallRequestEvent(
+                        source=self.name,
+                        content=calls,
+                        thought=response.output_text,
+                        models_usage=usage,
+                    )
+                )
                 results = await self._toolbox.run(calls)
                 emit(ToolCallExecutionEvent(source=self.name, content=results))
                 last = {} if rounds_left > 1 else {"tool_choice": "none"}
                 response = await self._create(
                     [it.as_message() for it in results], response.id, last
                 )
-            files = await self._hosted.fetch_cited(response)
+        files, missed = await self._hosted.fetch_cited(responses)
+        for name in missed:
+            notice = f"{name:.200} could not be fetched from OpenAI. Ask for it again."
+            emit(NoticeEvent(source=self.name, content=notice))
         self.files += (path for path in files if path not in self.files)
         said = responses_api.read(response.to_dict(warnings=False))
         self._said += [*heard, {"role": "assistant", "content": said.text}]

@@ -56,20 +56,26 @@ class HostedFiles:
                 await self._client.vector_stores.delete(self.vector_store)
         self.vector_store = None
 
-    async def fetch_cited(self, response: Response) -> list[Path]:
-        """At once, since a container and its files are gone after 20 idle minutes."""
-        parts = (part for it in response.output if it.type == "message" for part in it.content)
+    async def fetch_cited(self, responses: Iterable[Response]) -> tuple[list[Path], list[str]]:
+        """At once, since a container and its files are gone after 20 idle minutes.
+
+        With them come the names of those that could not be had, which is no reason to lose a reply.
+        """
+        items = (item for response in responses for item in response.output)
+        parts = (part for it in items if it.type == "message" for part in it.content)
         notes = (note for it in parts if it.type == "output_text" for note in it.annotations or ())
         cited = {it.file_id: it for it in notes if it.type == "container_file_citation"}
-        for file_id in cited.keys() - self._fetched.keys():
-            content = await self._client.containers.files.content.retrieve(
-                file_id, container_id=cited[file_id].container_id
-            )
-            self.output_dir = self.output_dir or Path(tempfile.mkdtemp(prefix="sandloop-"))
-            self._fetched[file_id] = await asyncio.to_thread(
-                save_new, self.output_dir, cited[file_id].filename, content.content
-            )
-        return [self._fetched[file_id] for file_id in cited]
+        for file in (it for it in cited.values() if it.file_id not in self._fetched):
+            with suppress(openai.APIError):
+                content = await self._client.containers.files.content.retrieve(
+                    file.file_id, container_id=file.container_id
+                )
+                self.output_dir = self.output_dir or Path(tempfile.mkdtemp(prefix="sandloop-"))
+                self._fetched[file.file_id] = await asyncio.to_thread(
+                    save_new, self.output_dir, file.filename, content.content
+                )
+        missed = [it.filename for it in cited.values() if it.file_id not in self._fetched]
+        return [self._fetched[it] for it in cited if it in self._fetched], missed
 
     async def _upload(self, path: Path) -> str:
         return (await self._client.files.create(file=path, purpose="assistants")).id

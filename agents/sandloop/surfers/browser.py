@@ -1,12 +1,15 @@
 """One tab, and what came of each action on it. All of it lives on the bridge's loop."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from playwright.async_api import BrowserContext, Download, Error, Page, Request
+from playwright.async_api import BrowserContext, Dialog, Download, Error, Page, Request
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from sandloop_executor.bridge import on_background_loop
 from sandloop_executor.network.allowlist import Target
@@ -24,8 +27,10 @@ Action = Callable[[Page], Awaitable[str | None]]
 
 _STEP_SECONDS = 45
 _LOAD_MS, _CONTROL_MS, _SETTLE_MS = 20_000, 5_000, 3_000
+_MOST_NOTES = 5
 _QUIET_SECONDS = 0.15
 _DOWNLOADING = "Download is starting"
+_OVERTAKEN = "interrupted by another navigation"
 
 
 class Browser:
@@ -38,8 +43,12 @@ class Browser:
         self._launch, self._gate, self._downloads_folder = launch, Gate(allow), downloads_folder
         self._running = AsyncExitStack()
         self._context: BrowserContext | None = None
-        self._download: Download | None = None
+        self._downloads: list[Download] = []
+        self._notes: deque[str] = deque(maxlen=_MOST_NOTES)
+        """What has happened that the page does not show."""
         self._loading: set[Request] = set()
+        self._unanswered: set[Request] = set()
+        """The newest that asks for a tab's next page, until it has a response."""
         self._destination = ""
         self._in_order = asyncio.Lock()
 
@@ -65,10 +74,11 @@ class Browser:
         async with self._in_order:
             page = await self._page()
             self._gate.refusals.clear()
-            self._download, self._destination = None, ""
+            self._destination = ""
             try:
                 async with asyncio.timeout(_STEP_SECONDS):
-                    return await self._act(action, page)
+                    await self._put_away(but=0)
+                    result = await self._act(action, page)
             except TimeoutError:
                 await self._stop()
                 raise DocumentError(
@@ -78,41 +88,67 @@ class Browser:
                 if "crash" in error.message or "has been closed" in error.message:
                     await self._stop()
                 raise DocumentError(self._refusal() or error.message.splitlines()[0]) from None
+            told = "\n".join([*self._notes, result])
+            self._notes.clear()
+            return told
 
     async def _act(self, action: Action, page: Page) -> str:
+        deadline = time.monotonic() + _LOAD_MS / 1000
         try:
             if (result := await action(page)) is not None:
                 return result
         except Error as error:
-            if _DOWNLOADING not in error.message:
+            if _DOWNLOADING in error.message:
+                if not self._downloads:
+                    await page.wait_for_event("download")
+            elif not self._has_moved_on(page, error):
+                await self._settled(deadline)  # Or its error page would cut into the next step.
                 raise
-            self._download = self._download or await page.wait_for_event("download")
-        page = await self._settled()
-        if self._download:
-            return await self._take(self._download)
+        page = await self._settled(deadline)
+        if self._downloads:
+            await self._put_away(but=1)
+            return await self._read(*await self._take(self._downloads.pop()))
         self.document = None
         if refusal := self._refusal():
             raise DocumentError(refusal)
         try:
             self.view = await View.of(page)
         except Error:  # It moved on by itself while it was being read.
-            self.view = await View.of(await self._settled())
+            self.view = await View.of(await self._settled(deadline))
         return self.view.text
 
-    async def _settled(self) -> Page:
+    def _has_moved_on(self, page: Page, error: Error) -> bool:
+        """The action worked, and what failed was the wait for its page."""
+        is_slow = isinstance(error, PlaywrightTimeout) and bool(self._unanswered)
+        return is_slow or page.is_closed() or _OVERTAKEN in error.message
+
+    async def _settled(self, deadline: float) -> Page:
         """The newest tab, once it has been quiet for a moment or has had its time."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_SETTLE_MS / 1000):
-                await asyncio.sleep(_QUIET_SECONDS)
-                while self._loading and not self._download:
-                    await asyncio.sleep(_QUIET_SECONDS)
+        await asyncio.sleep(_QUIET_SECONDS)
+        await self._while(lambda: self._unanswered, deadline)
+        if self._unanswered and not self._downloads:
+            self._unanswered.clear()
+            page = await self._page()  # Which answers nothing for as long as it waits.
+            await (await page.context.new_cdp_session(page)).send("Page.stopLoading")
+            raise DocumentError(f"The site did not answer within {_LOAD_MS / 1000:g} s.")
+        await self._while(lambda: self._loading, time.monotonic() + _SETTLE_MS / 1000)
         self._loading.clear()
         page = await self._page()
         with suppress(Error):
             await page.wait_for_load_state("domcontentloaded", timeout=_SETTLE_MS)
         return page
 
-    async def _take(self, download: Download) -> str:
+    async def _while(self, is_busy: Callable[[], object], deadline: float) -> None:
+        while is_busy() and not self._downloads and time.monotonic() < deadline:
+            await asyncio.sleep(_QUIET_SECONDS)
+
+    async def _put_away(self, but: int) -> None:
+        """The downloads that are not to be read: they came late, or along with another."""
+        while len(self._downloads) > but:
+            with suppress(DocumentError, Error):
+                await self._take(self._downloads.pop(0))
+
+    async def _take(self, download: Download) -> tuple[str, bytes]:
         name, path = download.suggested_filename, await download.path()
         try:
             # The browser's folder is its own to write in, and a link there could lead anywhere.
@@ -121,16 +157,19 @@ class Browser:
             data = await asyncio.to_thread(content_of, path, name)
         finally:
             await download.delete()
-        saved = ""
         if self._downloads_folder:
             name = (await asyncio.to_thread(save_new, self._downloads_folder, name, data)).name
-            saved = f"Saved as {name}.\n"
+            self._notes.append(f"Saved as {name}.")
+        return name, data
+
+    async def _read(self, name: str, data: bytes) -> str:
+        self.document = None
         try:
             text = await asyncio.to_thread(text_in, data, name, Path(name).suffix)
         except DocumentError as error:
-            return f"{saved}{error}"
+            return str(error)
         self.document = Pager(name, text)
-        return saved + self.document.show(1)
+        return self.document.show(1)
 
     async def _page(self) -> Page:
         if self._context is None:
@@ -141,16 +180,26 @@ class Browser:
             context.set_default_timeout(_CONTROL_MS)
             context.set_default_navigation_timeout(_LOAD_MS)
             context.on("request", self._note_request)
-            context.on("requestfinished", lambda request: self._loading.discard(request))
-            context.on("requestfailed", lambda request: self._loading.discard(request))
+            context.on("response", lambda response: self._unanswered.discard(response.request))
+            context.on("requestfinished", self._note_end)
+            context.on("requestfailed", self._note_end)
+            context.on("dialog", self._answer)
             context.on("page", self._watch)
             for page in context.pages:
                 self._watch(page)
         return self._context.pages[-1] if self._context.pages else await self._context.new_page()
 
     def _watch(self, page: Page) -> None:
-        page.on("download", lambda download: setattr(self, "_download", download))
+        page.on("download", lambda download: self._downloads.append(download))
+        page.on("close", lambda _: self._unanswered.clear())  # Its requests never end.
         page.on("filechooser", lambda _: None)  # With a listener, no dialog offers the disk.
+
+    async def _answer(self, dialog: Dialog) -> None:
+        is_leaving = dialog.type == "beforeunload"
+        if not is_leaving:
+            self._notes.append(f"A dialog was dismissed ({dialog.type}): {dialog.message:.300}")
+        with suppress(Error):
+            await (dialog.accept() if is_leaving else dialog.dismiss())
 
     async def _screenshot(self) -> bytes | None:
         async with self._in_order:
@@ -165,15 +214,22 @@ class Browser:
 
     async def _stop(self) -> None:
         self._context, self.view, self.document = None, View(), None
+        for of_its_pages in (self._downloads, self._notes, self._loading, self._unanswered):
+            of_its_pages.clear()
         with suppress(Error):
             await self._running.aclose()
 
     def _note_request(self, request: Request) -> None:
         self._loading.add(request)
         with suppress(Error):  # The first request of a new tab has no frame yet.
-            if not request.is_navigation_request() or request.frame.parent_frame:
+            if request.frame.parent_frame:
                 return
-        self._destination = request.url
+        if request.is_navigation_request():
+            self._destination, self._unanswered = request.url, {request}
+
+    def _note_end(self, request: Request) -> None:
+        self._loading.discard(request)
+        self._unanswered.discard(request)
 
     def _refusal(self) -> str | None:
         """Of the page itself. Its adverts and the browser's own calls may be refused too."""

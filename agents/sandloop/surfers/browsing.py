@@ -1,15 +1,17 @@
 """The web surfer's tools."""
 
 import re
+from contextlib import suppress
 from typing import Literal
 from urllib.parse import quote_plus
 
-from playwright.async_api import Page
+from playwright.async_api import Error, Page
 
 from ..documents import DocumentError
 from ..documents.download import is_url, without_secrets
 from ..documents.pager import Pager
 from .browser import Browser
+from .view import inner_frames
 
 _HAS_A_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:/|$))", re.IGNORECASE)
 _LONGEST_TEXT = 2_000_000
@@ -99,19 +101,29 @@ class Web:
         async def find(page: Page) -> str | None:
             if document := self._browser.document:
                 return document.find(text, onward=True)
-            if not await page.evaluate(_FIND, text):
-                raise DocumentError(f"{text!r} is not on this page.")
-            return None
+            if await page.evaluate(_FIND, text):
+                return None
+            for frame in await inner_frames(page):
+                with suppress(Error):
+                    if await frame.evaluate(_FIND, text):
+                        await (await frame.frame_element()).scroll_into_view_if_needed()
+                        return None
+            raise DocumentError(f"{text!r} is not on this page.")
 
         return await self._browser.do(find)
 
     async def _whole(self, page: Page) -> Pager:
         if self._browser.document:
             return self._browser.document
-        text = await page.evaluate("most => document.body.innerText.slice(0, most)", _LONGEST_TEXT)
+        text = await page.evaluate(_TEXT, _LONGEST_TEXT)
+        for frame in await inner_frames(page):
+            with suppress(Error):
+                text += "\n" + await frame.evaluate(_TEXT, max(_LONGEST_TEXT - len(text), 0))
         return Pager(without_secrets(page.url)[:300], text)
 
 
+_TEXT = """most =>
+  (document.body?.innerText ?? document.documentElement?.textContent ?? "").slice(0, most)"""
 _SCROLL = """step => {
   let area = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
   const scrolls = (it) => it.scrollHeight > it.clientHeight && it.clientHeight > innerHeight / 2
@@ -125,8 +137,14 @@ _SCROLL = """step => {
 }"""
 _FIND = """text => {
   if (!text.trim() || !find(text, false, false, true)) return false;
-  const { top } = getSelection().getRangeAt(0).getBoundingClientRect();
-  scrollBy({ top: top - innerHeight / 3, behavior: "instant" });
+  const found = getSelection().getRangeAt(0), areas = [];
+  for (let it = found.startContainer; it; it = it.parentElement)
+    if (it.scrollBy && /auto|scroll/.test(getComputedStyle(it).overflowY)) areas.push(it);
+  for (const it of [...areas, window]) {
+    const box = it.getBoundingClientRect?.() ?? { top: 0, height: innerHeight };
+    const wanted = Math.max(box.top, 0) + Math.min(box.height, innerHeight) / 3;
+    it.scrollBy({ top: found.getBoundingClientRect().top - wanted, behavior: "instant" });
+  }
   return true;
 }"""
 

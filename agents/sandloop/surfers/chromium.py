@@ -1,5 +1,6 @@
 """Starting Chromium so that it has no way out but the gate, and nothing of the user's."""
 
+import asyncio
 import json
 import os
 import shlex
@@ -11,7 +12,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.async_api import BrowserContext, Error, async_playwright
+from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
 
 from sandloop_executor.errors import SandloopError
 from sandloop_executor.network.gate import Gate
@@ -58,7 +59,7 @@ async def chromium(launch: Launch, gate: Gate) -> AsyncIterator[BrowserContext]:
         home = Path(top, "home")
         (home / "Default").mkdir(parents=True)
         (home / "Default" / "Preferences").write_text(json.dumps(_PREFERENCES))
-        async with async_playwright() as playwright:
+        async with _driver() as playwright:
             program = _program(launch, playwright.chromium.executable_path)
             if program and launch.sandbox and os.name == "posix" and os.geteuid() == 0:
                 program = _without_root(program, home)
@@ -87,6 +88,16 @@ async def chromium(launch: Launch, gate: Gate) -> AsyncIterator[BrowserContext]:
                 raise _not_started(error, launch) from None
             async with context:
                 yield context
+
+
+@asynccontextmanager
+async def _driver() -> AsyncIterator[Playwright]:
+    """Playwright leaves its process running if it is cancelled while that starts."""
+    starting = asyncio.create_task(async_playwright().start())
+    try:
+        yield await asyncio.shield(starting)
+    finally:
+        await (await starting).stop()
 
 
 def _program(launch: Launch, playwrights_own: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from ..documents import DocumentError
 from ..documents.folder import Folder
 from ..documents.pager import Pager, loosely
 from ..documents.reading import content_of, text_in
+from ..events import BaseChatMessage, Emit
 from ..models import ModelClient
 from .surfer import Surfer
 
@@ -39,6 +40,12 @@ class FileSurfer(Surfer):
             name, model_client, "files", tools, None, options | {"description": description}
         )
 
+    async def respond(
+        self, messages: Sequence[BaseChatMessage], emit: Emit
+    ) -> BaseChatMessage | None:
+        self._files.in_order = asyncio.Lock()  # A lock serves one loop, and this may be another.
+        return await super().respond(messages, emit)
+
     async def on_reset(self, cancellation_token: CancellationToken | None = None) -> None:
         self._files.forget()
         await super().on_reset(cancellation_token)
@@ -48,29 +55,28 @@ class _Files:
     """The tools. Calls that are made together take effect in their order."""
 
     def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+        self._folder, self.in_order = folder, asyncio.Lock()
         self.forget()
 
     def forget(self) -> None:
         self._open: Pager | None = None
         self._last_sought = ""
-        self._in_order = asyncio.Lock()
 
     async def open_path(self, path: str) -> str:
         """Read a file, or list a folder. The top folder is "."."""
-        async with self._in_order:
+        async with self.in_order:
             self._open, self._last_sought = None, ""
             self._open = await asyncio.to_thread(self._read, path)
             return self._open.show(1)
 
     async def go_to_page(self, number: int) -> str:
         """Read another page of the open file."""
-        async with self._in_order:
+        async with self.in_order:
             return self._pager.show(number)
 
     async def find_in_file(self, text: str) -> str:
         """Go to the page of the open file that has this text. Call it again for the next."""
-        async with self._in_order:
+        async with self.in_order:
             is_again, self._last_sought = text == self._last_sought, text
             return self._pager.find(text, onward=is_again)
 

@@ -69,10 +69,12 @@ def frame_at(path: Path, seconds: float) -> Image:
 
 def sidecars(path: Path) -> list[Path]:
     """Subtitle files beside it, such as `talk.srt` and `talk.en.vtt`."""
-    beside = path.parent.glob(f"{glob.escape(path.stem)}.*")
-    return sorted(
-        (it for it in beside if it.suffix.lower() in _SIDECARS), key=lambda it: len(it.name)
-    )
+    beside = sorted(path.parent.glob(f"{glob.escape(path.stem)}.*"))
+    texts = [it for it in beside if it.suffix.lower() in _SIDECARS]
+    # `talk.2.srt` is of `talk.2.mp4`, if there is one.
+    others = tuple(f"{it.stem}." for it in beside if it.suffix == path.suffix and it != path)
+    own = (it for it in texts if not it.name.startswith(others))
+    return sorted(own, key=lambda it: len(it.name))
 
 
 def subtitles(path: Path) -> list[Line]:

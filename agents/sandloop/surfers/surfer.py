@@ -60,9 +60,12 @@ class _Seeing:
             try:
                 return await self._client.create([*messages, shown], **options)
             except (ConfigurationError, ModelError) as error:
-                if not _ABOUT_PICTURES.search(str(error)):
+                without_its_name = re.sub(rf"\b{re.escape(self.model)}\b", "", str(error))
+                if not _ABOUT_PICTURES.search(without_its_name):
                     raise
-                self._sees = False
+            result = await self._client.create(messages, **options)
+            self._sees = False  # Only now is it plain that the pictures were the trouble.
+            return result
         return await self._client.create(messages, **options)
 
     async def close(self) -> None:

@@ -59,7 +59,7 @@
     text = text.endsWith("\n\n") ? text.slice(0, -1) : text;
   }
 
-  visit(document.body ?? document.documentElement);
-  const height = Math.max(document.documentElement.scrollHeight, innerHeight);
+  visit(document.body ?? document.documentElement ?? document);
+  const height = Math.max(document.documentElement?.scrollHeight ?? 0, innerHeight);
   return { text, controls, above: scrollY / height, below: 1 - (scrollY + innerHeight) / height };
 }

@@ -27,10 +27,9 @@ class View:
     async def of(cls, page: Page) -> Self:
         view = cls()
         text, above, below = await view._read(page.main_frame)
-        for frame in page.frames[1:_MOST_FRAMES]:
+        for frame in await inner_frames(page, in_the_window=True):
             with suppress(Error):  # An advertisement comes and goes.
-                if await _is_in_the_window(frame):
-                    text += f"\n{(await view._read(frame))[0]}"
+                text += f"\n{(await view._read(frame))[0]}"
         shown = "\n".join(filter(None, (it.strip() for it in re.sub(" +", " ", text).split("\n"))))
         beyond = [side for side, part in (("above", above), ("below", below)) if part > 0.01]
         head = f"{await page.title():.200} ({without_secrets(page.url):.300})"
@@ -41,9 +40,14 @@ class View:
     async def control(self, number: int) -> ElementHandle:
         for numbers, seen in self._frames:
             if number in numbers:
-                found = await seen.evaluate_handle(
-                    "(it, n) => it.controls[n]", numbers.index(number)
-                )
+                try:
+                    found = await seen.evaluate_handle(
+                        "(it, n) => it.controls[n]", numbers.index(number)
+                    )
+                except Error:
+                    raise DocumentError(
+                        f"The page with control {number} is gone. Go back, or visit it again."
+                    ) from None
                 if element := found.as_element():
                     return element
         raise DocumentError(f"There is no control {number} in view.")
@@ -59,6 +63,13 @@ class View:
         return text, above, below
 
 
-async def _is_in_the_window(frame: Frame) -> bool:
-    box = await (await frame.frame_element()).bounding_box() if frame.url else None
-    return bool(box and box["width"] > 1 and -box["height"] < box["y"] < VIEWPORT[1])
+async def inner_frames(page: Page, in_the_window: bool = False) -> list[Frame]:
+    """Those that a reader can see."""
+    shown = []
+    for frame in page.frames[1:_MOST_FRAMES]:
+        with suppress(Error):
+            box = await (await frame.frame_element()).bounding_box() if frame.url else None
+            if box and box["width"] > 1:
+                is_here = -box["height"] < box["y"] < VIEWPORT[1]
+                shown += [frame] * (is_here or not in_the_window)
+    return shown

@@ -38,7 +38,12 @@ class Videos:
         if not 1 <= len(seconds) <= _MOST_FRAMES:
             raise DocumentError(f"Give from 1 to {_MOST_FRAMES} times.")
         path = self._folder.find(video_path)
-        self.frames |= {f"{path.name} at {it:g} s:": media.frame_at(path, it) for it in seconds}
+        name = self._folder.name_of(path)
+        for caption, frame in [
+            (f"{name} at {it:g} s:", media.frame_at(path, it)) for it in seconds
+        ]:
+            self.frames.pop(caption, None)  # Only the newest are shown.
+            self.frames[caption] = frame
         return prompt("frames")
 
     async def get_transcript(self, video_path: str, page: int = 1) -> str:
@@ -70,6 +75,8 @@ async def _transcribe(client: "AsyncOpenAI", model: str, wav: bytes) -> list[Lin
 
     from ..models.failures import explained
 
+    # A connection that was kept would fail on the next event loop.
+    client = client.with_options(default_headers={"Connection": "close"})
     create, file = client.audio.transcriptions.create, ("sound.wav", wav, "audio/wav")
     with explained(client, {"model": model}):
         with suppress(openai.BadRequestError):  # Only some models give times.

@@ -75,7 +75,7 @@ class MultimodalWebSurfer(Surfer):
         self, messages: Sequence[BaseChatMessage], emit: Emit
     ) -> BaseChatMessage | None:
         await self._browser.start()  # Within a tool, a failure would go to the model instead.
-        if self._start_page and not self._browser.view.text:
+        if self._start_page and not (self._browser.view.text or self._browser.document):
             shown = prompt("start_page", page=await self._web.visit_url(self._start_page))
             messages = [TextMessage(source="user", content=shown), *messages]
         reply = await super().respond(messages, emit)

@@ -1,7 +1,8 @@
+import asyncio
 import subprocess
 import sys
 
-from sandloop import FileSurfer
+from sandloop import FileSurfer, ScriptedModel
 from tests.rig.documents import pdf, word
 from tests.sandloop.surfers.driving import call, results_of
 
@@ -36,6 +37,14 @@ def test_opening_paging_and_searching(tmp_path):
     assert (last.endswith("line 1499"), "no page 5" in beyond) == (True, True)
     assert [line.partition(":")[0] for line in files.splitlines()] == ["long.txt", "memo.docx"]
     assert "outside the folder" in outside
+
+
+def test_calls_made_together_work_on_each_event_loop(tmp_path):
+    (tmp_path / "a.txt").write_text("Hello")
+    both = [call("open_path", path="a.txt"), call("find_in_file", text="hello")]
+    surfer = FileSurfer("f", ScriptedModel([both] * 2), base_path=tmp_path, max_tool_iterations=1)
+    for _ in range(2):
+        assert asyncio.run(surfer.run(task="Look.")).messages[-1].content.count("\nHello") == 2
 
 
 def test_a_part_without_its_extra_names_the_command():

@@ -12,10 +12,12 @@ import openai
 import PIL.Image
 import pytest
 
-from sandloop import OpenAIChatCompletionClient, VideoSurfer
+from sandloop import ModelError, OpenAIChatCompletionClient, VideoSurfer
+from sandloop.documents.folder import Folder
 from sandloop.surfers import media
+from sandloop.surfers.watching import Videos
 from tests.rig.documents import Pages
-from tests.rig.model_server import Call, ModelServer
+from tests.rig.model_server import Call, ModelServer, Response
 from tests.rig.web import Handler, LoopbackServer
 from tests.sandloop.surfers.driving import call, results_of
 
@@ -66,6 +68,29 @@ def test_the_model_is_shown_the_frames(tmp_path):
     caption, blue, _, red = server.requests[1]["messages"][-1]["content"]
     assert caption["text"] == "film.mp4 at 2.5 s:"
     assert [colour_of(it["image_url"]["url"]) for it in (blue, red)] == [COLOURS[2], COLOURS[0]]
+
+
+def test_a_models_name_is_not_taken_for_a_refusal_of_pictures(tmp_path):
+    film(tmp_path / "film.mp4")
+    look = Call("get_frames_at", {"video_path": "film.mp4", "seconds": [0]})
+    with ModelServer([look, Response.error(429, "Too many for x-vision."), "Unseen."]) as server:
+        client = OpenAIChatCompletionClient("x-vision", base_url=server.base_url, max_retries=0)
+        with pytest.raises(ModelError, match="rate limit"):
+            asyncio.run(VideoSurfer("video", client, base_path=tmp_path).run(task="Look."))
+
+
+def test_the_subtitles_of_another_video_are_not_its_own(tmp_path):
+    for name in ("talk.mp4", "talk.en.vtt", "talk.2.mp4", "talk.2.srt"):
+        (tmp_path / name).touch()
+    assert media.sidecars(tmp_path / "talk.mp4") == [tmp_path / "talk.en.vtt"]
+
+
+def test_a_frame_that_is_asked_for_again_is_shown_again(tmp_path):
+    film(tmp_path / "a.mp4")
+    videos = Videos(Folder(tmp_path), None, "")
+    for seconds in ([0], [n / 10 for n in range(1, 9)], [0]):
+        videos.get_frames_at("a.mp4", seconds)
+    assert asyncio.run(videos.sight())[-2] == "a.mp4 at 0 s:"
 
 
 def test_length_subtitles_and_what_is_refused(tmp_path):

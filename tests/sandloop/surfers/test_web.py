@@ -5,15 +5,19 @@ import json
 import os
 import re
 import socket
+import threading
 
 import psutil
 import pytest
+from playwright.async_api import ElementHandle
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from sandloop import (
     ConfigurationError,
     MultimodalWebSurfer,
     OpenAIChatCompletionClient,
     SandloopError,
+    ScriptedModel,
 )
 from sandloop.surfers import browser
 from tests.rig.documents import Pages, pdf
@@ -50,6 +54,7 @@ def on(label, tool="click", **arguments):
 
 
 def surf(site, *steps, **options):
+    options.setdefault("search_url", f"{site.url}/search?q={{}}")
     return results_of(MultimodalWebSurfer, *steps, allow=[site.authority], **options)
 
 
@@ -73,7 +78,6 @@ def test_visiting_clicking_typing_scrolling_reading_and_downloading(site, tmp_pa
             call("web_search", query="a&b"),
             call("click", control=1),
             downloads_folder=tmp_path,
-            search_url=f"{site.url}/search?q={{}}",
         )
     )
     assert shop.startswith(f"Shop ({site.url}/)\nWelcome\n")
@@ -148,6 +152,45 @@ def test_a_page_that_hangs_is_left_behind(site, monkeypatch):
     assert ("stopped answering" in stuck, "Welcome" in shop) == (True, True)
 
 
+def test_dialogs_frames_and_slow_or_broken_pages(site, monkeypatch):
+    answer = threading.Event()
+
+    class Slow(dict):
+        def get(self, path):
+            if path == "/slow":
+                answer.wait(30)
+            return super().get(path)
+
+    site.pages = Slow(site.pages, **{"/broken": {"status": 500}})
+    site.pages["/slow"] = f"""<button onclick="this.after(confirm('Sure?'))">Ask</button>
+        <div style="height: 700px; overflow: auto">{LONG}</div><p style="height: 900px"></p>
+        <iframe srcdoc="Far below"></iframe>"""
+    site.pages["/"] = "<a href=/slow>Slow</a>"
+    click = ElementHandle.click
+
+    async def give_up_at_once(self):
+        monkeypatch.undo()
+        async with (await self.owner_frame()).page.expect_request("**/slow"):
+            await click(self, no_wait_after=True)
+        asyncio.get_running_loop().call_soon(answer.set)
+        raise PlaywrightTimeout("Timeout exceeded.")
+
+    monkeypatch.setattr(ElementHandle, "click", give_up_at_once)
+    broken, _, slow, asked, boxed, framed, whole = surf(
+        site,
+        call("visit_url", url=f"{site.url}/broken"),
+        call("visit_url", url=site.url),
+        on("Slow"),
+        on("Ask"),
+        call("find_on_page", text="item 50"),
+        call("find_on_page", text="far below"),
+        call("read_page"),
+    )
+    assert (broken.startswith("Error"), "Item 0." in slow, "Item 50." in boxed) == (True,) * 3
+    assert asked.startswith("A dialog was dismissed (confirm): Sure?\n") and "] false" in asked
+    assert ("Far below" in framed, "Far below" in whole) == (True, True)
+
+
 def test_a_model_sees_one_screenshot_until_it_says_that_it_cannot(site, tmp_path):
     blind = Response.error(400, "This model does not support image input.")
 
@@ -164,6 +207,22 @@ def test_a_model_sees_one_screenshot_until_it_says_that_it_cannot(site, tmp_path
     assert [it.count("data:image/jpeg") for it in prompts] == [1, 1, 1, 0, 0]
     assert "Welcome" in prompts[0]
     assert os.listdir(tmp_path) == ["screenshot.jpg"]
+
+
+def test_a_start_that_is_cancelled_leaves_no_process(site):
+    before = set(psutil.Process().children())
+
+    async def run():
+        options = {"allow": [site.authority], "search_url": f"{site.url}/?q={{}}"}
+        async with MultimodalWebSurfer("web", ScriptedModel(["Hi."]), **options) as surfer:
+            running = asyncio.create_task(surfer.run(task="Look."))
+            while not (running.done() or set(psutil.Process().children()) - before):
+                await asyncio.sleep(0.01)
+            running.cancel()
+            await asyncio.wait([running])
+
+    asyncio.run(run())
+    assert set(psutil.Process().children()) <= before
 
 
 def test_what_is_wrong_with_the_set_up_is_the_callers_error(site):

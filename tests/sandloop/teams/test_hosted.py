@@ -32,7 +32,7 @@ class Api(Handler):
     def do_GET(self):
         is_file = self.path == "/containers/cntr_1/files/cfile_1/content"
         body = b"a chart" if is_file else b'{"id": "files_1", "status": "completed"}'
-        self.reply(200, body, Content_Type="application/json")
+        self.reply(404 if "gone" in self.path else 200, body, Content_Type="application/json")
 
     do_DELETE = do_GET
 
@@ -143,6 +143,22 @@ def test_calls_are_limited_and_a_failed_turn_leaves_none_open(api):
     asyncio.run(run())
     assert [it.get("previous_response_id") for it in api.asked] == [None, "resp_1", None, "resp_3"]
     assert api.asked[-1]["tool_choice"] == "none"
+
+
+def test_no_words_or_files_are_lost_on_the_way_or_on_another_event_loop(api, tmp_path):
+    early = words("First this.", CITED | {"filename": "a.png"})
+    late = words("Done.", CITED | {"filename": "b.png", "file_id": "cfile_gone"})
+    api.answers += [output(words("Hello.")), output(early, DOUBLING), output(late)]
+    helper = agent(api, double, output_dir=tmp_path)
+
+    async def run():
+        return [it async for it in helper.run_stream(task="Go.")]
+
+    asyncio.run(run())
+    *events, result = asyncio.run(run())
+    assert (result.messages[1].thought, result.messages[-1].content) == ("First this.", "Done.")
+    assert helper.files == [tmp_path / "a.png"]
+    assert [it.content[:5] for it in events if isinstance(it, NoticeEvent)] == ["b.png"]
 
 
 def test_errors_name_the_cause_and_no_key(api):
