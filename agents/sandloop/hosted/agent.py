@@ -70,6 +70,11 @@ class OpenAIAssistantAgent(BaseChatAgent):
                 f"`{option}` belongs to the Assistants API, which is retired. Leave it out; "
                 "`load_state` carries a conversation over, and the `on_upload` methods send files."
             )
+        if parameters.get("store") is False:
+            raise ConfigurationError(
+                "This agent needs OpenAI to store its responses. To store nothing, use an "
+                "AssistantAgent on OpenAIChatCompletionClient(..., responses_api=True)."
+            )
         if isinstance(tools, str | Mapping) or callable(tools):
             raise ConfigurationError("`tools` is a list. Put brackets around one.")
         given = list(tools or ())
@@ -195,7 +200,10 @@ class OpenAIAssistantAgent(BaseChatAgent):
     ) -> Response:
         functions = {"tools": self._toolbox.schemas, "store": True}
         body = responses_api.translated(functions | self._request | {"messages": messages, **more})
-        body["tools"] += [*self._as_given, *self._hosted_tools()]
+        own = {tool["type"]: tool for tool in self._hosted_tools()}
+        for given in self._as_given:
+            body["tools"].append(_with_uploads(given, own.pop(given.get("type"), {})))
+        body["tools"] += own.values()
         if any(tool["type"] == "code_interpreter" for tool in body["tools"]):
             body["include"] = [*body.get("include", ()), "code_interpreter_call.outputs"]
         body |= {"previous_response_id": previous} if previous else {}
@@ -231,3 +239,18 @@ class OpenAIAssistantAgent(BaseChatAgent):
     async def _call(self, work: Coroutine[Any, Any, None], token: CancellationToken | None) -> None:
         with explained(self._client, self._request):
             await cancellable(work, token)
+
+
+def _with_uploads(given: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """A tool in the API's form, with this agent's files too. A request takes one of each kind."""
+    if stores := own.get("vector_store_ids"):
+        return given | {"vector_store_ids": [*given.get("vector_store_ids", ()), *stores]}
+    if files := own.get("container", {}).get("file_ids"):
+        if not isinstance(container := given.get("container", {"type": "auto"}), Mapping):
+            raise ConfigurationError(
+                "Uploads cannot go into a container that you name. Add them there."
+            )
+        return given | {
+            "container": {**container, "file_ids": [*container.get("file_ids", ()), *files]}
+        }
+    return given

@@ -18,6 +18,8 @@ from .surfer import Surfer, prompt
 
 StrPath = str | os.PathLike[str]
 
+SEARCH_URL = "https://www.bing.com/search?q={}"
+
 
 class MultimodalWebSurfer(Surfer):
     """Browses with Chromium. Its model reads the page, and if it can, sees it too.
@@ -37,7 +39,7 @@ class MultimodalWebSurfer(Surfer):
         start_page: str | None = None,
         *,
         allow: Allow = None,
-        search_url: str = "https://www.bing.com/search?q={}",
+        search_url: str = SEARCH_URL,
         executable_path: StrPath | None = None,
         browser_channel: str | None = None,
         browser_sandbox: bool = True,

@@ -17,7 +17,7 @@ from ..agents.runner import Executor
 from ..agents.user_turn import UserInputFunc
 from ..models import ModelClient
 from ..surfers.files import FileSurfer
-from ..surfers.web import MultimodalWebSurfer
+from ..surfers.web import SEARCH_URL, MultimodalWebSurfer
 from .magentic_one import MagenticOneGroupChat
 
 
@@ -25,8 +25,8 @@ class MagenticOne(MagenticOneGroupChat):
     """A web surfer, a file surfer, a coder and a terminal, and a video surfer if that is installed.
 
     They share `work_dir`, by default a new folder: it is all that they can read, and downloads and
-    results go there. `allow` is the browser's; the code has no network. With `hil_mode` the
-    orchestrator may ask you. `options` are those of `MagenticOneGroupChat`.
+    results go there. `allow` and `search_url` are the browser's; the code has no network. With
+    `hil_mode` the orchestrator may ask you. `options` are those of `MagenticOneGroupChat`.
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class MagenticOne(MagenticOneGroupChat):
         *,
         work_dir: str | os.PathLike[str] | None = None,
         allow: Allow = None,
+        search_url: str = SEARCH_URL,
         **options: Any,
     ) -> None:
         named = work_dir or getattr(code_executor, "work_dir", None)
@@ -48,7 +49,7 @@ class MagenticOne(MagenticOneGroupChat):
         executor = code_executor or self._own_sandbox
         assert executor
         self._agents: list[BaseChatAgent] = [
-            MultimodalWebSurfer("WebSurfer", client, folder, allow=allow),
+            MultimodalWebSurfer("WebSurfer", client, folder, allow=allow, search_url=search_url),
             FileSurfer("FileSurfer", client, base_path=folder),
             *_video_surfer(client, folder),
             AssistantAgent("Coder", client, description=_CODER, stop_after_code=True),

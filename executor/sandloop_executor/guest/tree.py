@@ -33,7 +33,7 @@ _SECRET_STARTS = (
 _SECRET_ENDS = (".env", ".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".tfstate")
 _SECRET_NAMES = """
     .ssh .gnupg .aws .azure .kube .docker .netrc _netrc .pypirc .npmrc .pgpass .git-credentials
-    credentials.json secrets.toml kubeconfig
+    credentials.json secrets.json secrets.toml secrets.yaml secrets.yml kubeconfig
 """
 _REASONS = {
     **dict.fromkeys(_SECRET_NAMES.split(), CREDENTIALS),

@@ -171,3 +171,14 @@ def test_errors_name_the_cause_and_no_key(api):
     with pytest.raises(ConfigurationError, match="absent"):
         asyncio.run(agent(api).on_upload_for_code_interpreter([__file__, "absent"]))
     assert len(api.requests) == 1
+
+
+def test_an_upload_joins_a_tool_that_is_given_in_the_apis_form(api):
+    api.answers.append(output(words("Yes.")))
+    container = {"type": "auto", "memory_limit": "4g"}
+    helper = agent(api, {"type": "code_interpreter", "container": container})
+    asyncio.run(helper.on_upload_for_code_interpreter(__file__))
+    asyncio.run(helper.run(task="Read it."))
+    assert [it["container"] for it in api.asked[0]["tools"]] == [
+        container | {"file_ids": ["files_1"]}
+    ]
