@@ -48,7 +48,7 @@ class CodeBlock:
 
     def as_script(self) -> str:
         """The code, with a notebook's `!command` and `%magic` lines made plain Python."""
-        if self.language != "python" or not _NOTEBOOK_LINE.search(self.code) or _parse(self.code):
+        if self.language != "python" or not _NOTEBOOK_LINE.search(self.code) or parse(self.code):
             return self.code
         return _NOTEBOOK_LINE.sub(_as_python, self.code)
 
@@ -85,7 +85,7 @@ def _located(reply: str) -> list[tuple[CodeBlock, int]]:
 
 
 def _is_program(code: str) -> bool:
-    if (module := _parse(code)) is None:
+    if (module := parse(code)) is None:
         return bool(_STARTS_AS_PYTHON.match(code))  # Running it tells the model of its mistake.
     if module.body and (named := _FILE_NAME.match(code)) and named[1].strip().endswith(".py"):
         return True
@@ -101,7 +101,7 @@ def _is_program(code: str) -> bool:
     )
 
 
-def _parse(code: str) -> ast.Module | None:
+def parse(code: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(code) if len(code) <= _LONGEST_TO_PARSE else None

@@ -13,6 +13,7 @@ from .briefing import prompt
 from .checks import Checks
 from .doubts import additions, flaws_in, omissions, unused_selections
 from .expectations import Expectations
+from .imports import with_imports
 from .no_effect import lost_a_change
 from .options import TaskOptions
 from .permissions import Permissions, missing_package
@@ -62,6 +63,9 @@ class CheckingExecutor(CodeExecutorAgent):
         return report.model_copy(update={"content": content, "problem": problem})
 
     async def _run(self, block: CodeBlock, position: int | None, emit: Emit) -> ExecutionResult:
+        # In a kernel an earlier block may have defined the name, and approved code runs as it is.
+        if not (self._sandbox.settings.kernel or self._approve):
+            block = with_imports(block)
         result = await super()._run(block, position, emit)
         package = missing_package(result)
         if package and await self._permissions.allow_install(package, emit):

@@ -21,16 +21,6 @@ FACT_MARK = "[fact] "
 
 _MOST_FACTS = 3
 _MOST_NAMES = 30
-_IMPORTS = {
-    "pd": "import pandas as pd",
-    "np": "import numpy as np",
-    "plt": "import matplotlib.pyplot as plt",
-    "sns": "import seaborn as sns",
-    "yf": "import yfinance as yf",
-    "Path": "from pathlib import Path",
-    **{name: f"from collections import {name}" for name in ("Counter", "defaultdict")},
-    **{name: f"from typing import {name}" for name in ("Any", "Dict", "List", "Optional", "Tuple")},
-}
 
 
 def print_facts(error: BaseException) -> None:
@@ -49,8 +39,6 @@ def _facts(error: BaseException) -> Iterator[str]:
         yield f"The files here are: {_some(files)}." if files else "There are no files here."
         return
     steps = [step for step in traceback.walk_tb(error.__traceback__) if _is_own(step[0])]
-    if isinstance(error, NameError):
-        yield from _import_of(str(error).partition("'")[2].partition("'")[0])
     if not steps or isinstance(error, (ImportError, NameError)):
         return
     frame, number = steps[-1]
@@ -59,12 +47,6 @@ def _facts(error: BaseException) -> Iterator[str]:
     for name in dict.fromkeys(re.findall(r"(?<![\w.'\"])[A-Za-z_]\w*", line)):
         if name in variables and (what := _describe(variables[name])):
             yield f"`{name}` is {what}."
-
-
-def _import_of(name: str) -> Iterator[str]:
-    is_module = name in getattr(sys, "stdlib_module_names", ())
-    if statement := _IMPORTS.get(name, f"import {name}" * is_module):
-        yield f"Start the script with `{statement}`."
 
 
 def _is_own(frame: FrameType) -> bool:

@@ -192,7 +192,6 @@ def test_the_stream_tells_the_run_in_order(require):
         ),
         ("def f(d):\n    return d['b']\nf({'a': 1})", "`d` is a dict with the keys 'a'"),
         ("open('b.csv', 'w')\nopen('a.csv')", "The files here are: b.csv."),
-        ("Path(json.dumps(1))", "`from pathlib import Path`"),
     ],
 )
 def test_an_error_comes_with_the_facts_that_fix_it(run, kernel, code, fact):

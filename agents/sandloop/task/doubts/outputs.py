@@ -69,7 +69,11 @@ def _of_document(name: str, text: str, code: str) -> Iterator[str]:
         if json.loads(text) in ([], {}):
             yield f"{name} holds nothing but {text.strip()[:2]}."
     except (ValueError, RecursionError):
-        remedy = " Write it with lines=False." if "lines=True" in code else ""
+        remedy = (
+            " Write it with to_json(..., orient='records', lines=False)."
+            if "lines=True" in code
+            else ""
+        )
         yield f"{name} is not one valid JSON document.{remedy}"
 
 

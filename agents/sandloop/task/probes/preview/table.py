@@ -64,9 +64,9 @@ class Table:
         columns = [f"- {name!r}: {column(self.frame[name], task)}" for name in names[:COLUMNS]]
         if len(names) > COLUMNS:
             columns.append(f"- and {some(map(repr, names[COLUMNS:]), 200)}")
-        reading = "; ".join([*self.imports, f"{self.name} = {self.call}"])
+        reading = [*self.imports, f"{self.name} = {self.call}"]
         return "\n".join(
-            [f"has {self.length} rows. Read it with:", reading, "Its columns:", *columns]
+            [f"has {self.length} rows. Read it with:", *reading, "Its columns:", *columns]
         )
 
 
