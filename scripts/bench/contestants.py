@@ -8,7 +8,7 @@ PEER_REQUIREMENTS = {
     "smolagents": "smolagents[docker]==1.26.0",
     "autogen-agentchat": "autogen-agentchat==0.7.5",
     "autogen-classic": "autogen[openai,docker]==0.14.1",
-    "chroma": "chromadb==1.5.9",
+    "chroma": "chromadb==1.5.9 tokenizers<1",
 }
 
 

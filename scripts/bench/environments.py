@@ -21,6 +21,6 @@ def python_for(project: str) -> str:
         print(f"Installing {requirement} in {folder}", file=sys.stderr)
         venv.create(folder, clear=True, symlinks=True)
         pip = [sys.executable, "-m", "pip", "--python", str(python)]
-        subprocess.run([*pip, "install", "--quiet", requirement], check=True)
+        subprocess.run([*pip, "install", "--quiet", *requirement.split()], check=True)
         stamp.write_text(wanted)
     return str(python)
