@@ -127,7 +127,8 @@ class MongoDBAtlasVectorDB(Store):
         collection = self.db[name]
         with _explained():
             docs = self._by_index(collection, vector, most) or _exactly(collection, vector, most)
-            docs += _by_keywords(collection, keywords, most)
+            for among in ({"_id": {"$in": [doc["_id"] for doc in docs]}}, _EMBEDDED):
+                docs += _by_keywords(collection, among, keywords, most)
         away = distances(unit([_vector(doc) for doc in docs]), vector) if docs else ()
         return {
             doc["_id"]: Candidate(float(distance), doc.get("score", 0))
@@ -179,9 +180,11 @@ def _exactly(collection: _Collection, vector: Vectors, most: int) -> list[dict[s
     return nearest
 
 
-def _by_keywords(collection: _Collection, keywords: list[str], most: int) -> list[dict[str, Any]]:
+def _by_keywords(
+    collection: _Collection, among: Mapping[str, Any], keywords: list[str], most: int
+) -> list[dict[str, Any]]:
     score = {"score": {"$meta": "textScore"}}
-    wanted = _EMBEDDED | {"$text": {"$search": " ".join(keywords)}}
+    wanted = {**among, "$text": {"$search": " ".join(keywords)}}
     with suppress(errors.OperationFailure):  # A collection that others made may have no text index.
         return list(collection.find(wanted, {"embedding": 1} | score).sort(score).limit(most))
     return []

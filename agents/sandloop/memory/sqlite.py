@@ -40,6 +40,9 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_BY_KEYWORDS = f"""
+SELECT rowid, -bm25(words) AS score FROM words(?) ORDER BY rowid {_AMONG} DESC, score DESC LIMIT ?
+"""
 _READERS: dict[str, Any] = {
     "content": str,
     "metadata": json.loads,
@@ -133,10 +136,8 @@ class SQLiteVectorDB(Store):
             away = distances(matrix.vectors, vector)
             scores = {int(matrix.numbers[place]): 0.0 for place in least(away, most)}
             if keywords:
-                scores |= db.execute(
-                    "SELECT rowid, -bm25(words) AS score FROM words(?) ORDER BY score DESC LIMIT ?",
-                    (" OR ".join(f'"{word}"' for word in keywords), most),
-                )
+                words = " OR ".join(f'"{word}"' for word in keywords)
+                scores |= db.execute(_BY_KEYWORDS, (words, json.dumps(list(scores)), 2 * most))
             found = db.execute(
                 f"SELECT number, id FROM docs WHERE number {_AMONG}", [json.dumps(list(scores))]
             )

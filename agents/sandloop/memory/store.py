@@ -21,8 +21,10 @@ _FIELDS = {"content": "content", "metadata": "metadata", "embedding": "embedding
 _FIELDS |= {"documents": "content", "metadatas": "metadata", "embeddings": "embedding"}
 _LEAST_CANDIDATES = 50
 _MOST_KEYWORDS = 32
-_WEIGHT_OF_KEYWORDS = 0.6
+_WEIGHT_OF_KEYWORDS = 0.3
 """The best keyword match counts as this much nearer than it is."""
+_WEIGHT_OF_A_LONE_KEYWORD = 1
+"""Such a query looks up a name or a code, of which the embedding makes little."""
 _COMMON_WORDS = """
     a about after all also am an and any are as at be been but by can could did do does for from
     get had has have how i if in into is it its me my no not of on one or our s should so some t
@@ -138,11 +140,13 @@ class Store(ABC):
     def _ranked(
         self, name: str, query: str, vector: Vectors, wanted: int, threshold: float
     ) -> list[tuple[Document, float]]:
-        found = self._search(name, vector, _keywords(query), max(wanted, _LEAST_CANDIDATES))
+        keywords = _keywords(query)
+        found = self._search(name, vector, keywords, max(wanted, _LEAST_CANDIDATES))
+        weight = _WEIGHT_OF_A_LONE_KEYWORD if len(keywords) == 1 else _WEIGHT_OF_KEYWORDS
         best = max((it.keyword_score for it in found.values()), default=0) or 1
 
         def rank(id_: ItemID) -> float:
-            return found[id_].distance - _WEIGHT_OF_KEYWORDS * found[id_].keyword_score / best
+            return found[id_].distance - weight * found[id_].keyword_score / best
 
         near = (id_ for id_, it in found.items() if threshold < 0 or it.distance < threshold)
         chosen = sorted(near, key=rank)[:wanted]
@@ -203,7 +207,10 @@ class Store(ABC):
     def _search(
         self, name: str, vector: Vectors, keywords: list[str], most: int
     ) -> dict[ItemID, Candidate]:
-        """The `most` that are nearest, and the `most` that best match any of the keywords."""
+        """The `most` that are nearest, and at least the `most` that best match any keyword.
+
+        Each has both its scores. Counted as no match, the nearest would lose in a large collection.
+        """
 
 
 def distances(rows: Vectors, vector: Vectors) -> Vectors:

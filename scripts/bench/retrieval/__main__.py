@@ -17,7 +17,7 @@ from sandloop import RetrieveUserProxyAgent
 from sandloop.memory.embedding import DEFAULT_MODEL, Embedder
 from sandloop.retrieval.config import RetrieveConfig
 
-from .corpus import fill, questions
+from .corpus import SPLITS, fill, questions
 
 _CHUNK_TOKENS = {10_000: 200, 100_000: 50}
 """The manuals have too little text for 100,000 chunks of the default size."""
@@ -43,18 +43,23 @@ def measure(size: int, folder: Path) -> None:
     embedding, store = config["embedding_function"].seconds, agent.vector_db
     docs = {it["id"]: it for it in store.get_docs_by_ids()}
 
-    def recall(found: list[list[str]]) -> int:
-        return sum(
+    def recall(found: list[list[str]], split: str) -> str:
+        results, asked = (
+            dict(zip((it.text for it in questions()), found, strict=True)),
+            questions([split]),
+        )
+        hits = sum(
             any(
                 question.is_answered_by(docs[it]["metadata"]["source"], docs[it]["content"])
-                for it in ids
+                for it in results[question.text]
             )
-            for question, ids in zip(questions(), found, strict=True)
+            for question in asked
         )
+        return f"{hits} of {len(asked)}"
 
     def row(name: str, embedding: str, storing: float, found: Any, seconds: list[float]) -> None:
         query = f"{statistics.median(seconds) * 1000:.0f} ms | {seconds[0] * 1000:.0f} ms"
-        hits = f"{recall(found)} of {recall([list(docs)] * len(found))}"
+        hits = " | ".join(recall(found, split) for split in SPLITS)
         print(f"| {len(docs):,} | {name} | {hits} | {embedding} s | {storing:.1f} s | {query} |")
 
     asked = [_timed(store.retrieve_docs, [it.text], n_results=5) for it in questions()]
@@ -66,7 +71,7 @@ def measure(size: int, folder: Path) -> None:
         f"about {chroma['embedding']:.0f}",
         *map(chroma.get, ("storing", "found", "seconds")),
     )
-    print(f"| | Sandloop, with nothing changed | | 0 s | {again:.1f} s | | |", flush=True)
+    print(f"| | Sandloop, with nothing changed | | | 0 s | {again:.1f} s | | |", flush=True)
 
 
 def _chroma(folder: Path, store: Any, docs: dict[str, Any]) -> Any:
@@ -99,8 +104,10 @@ if __name__ == "__main__":
     parser.add_argument("--chunks", type=int, nargs="+", choices=sizes, default=sizes)
     chosen = parser.parse_args().chunks
     python_for("chroma")
-    print("| Chunks | Store | In the top 5 | Embedding | Storing | A query | The first |")
-    print("|--:|---|--:|--:|--:|--:|--:|")
+    print(
+        "| Chunks | Store | Top 5, tuning | Top 5, held out | Embedding | Storing | A query | The first |"
+    )
+    print("|--:|---|--:|--:|--:|--:|--:|--:|")
     for size in chosen:
         with tempfile.TemporaryDirectory() as scratch:
             measure(size, Path(scratch))

@@ -1,12 +1,15 @@
 """Real manuals, cut to a number of chunks, and questions about them."""
 
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import platformdirs
 
 from sandloop.retrieval.config import RetrieveConfig
+
+SPLITS = ("tuning", "held_out")
 
 _PACKAGES = ("python3.11-doc", "python-django-doc", "linux-doc-6.1")
 _LIBRARY = "usr/share/doc/python3.11/html/_sources/library"
@@ -22,8 +25,9 @@ class Question(NamedTuple):
         return source.endswith(f"/{self.page}") and any(it in words for it in self.phrases)
 
 
-def questions() -> list[Question]:
-    lines = Path(__file__).with_name("questions.txt").read_text("utf-8").splitlines()
+def questions(splits: Sequence[str] = SPLITS) -> list[Question]:
+    files = (Path(__file__).with_name(f"{split}.txt") for split in splits)
+    lines = (line for file in files for line in file.read_text("utf-8").splitlines())
     rows = (line.split(" | ") for line in lines if not line.startswith("#"))
     return [Question(text, f"{page}.rst.txt", said.split(" ;; ")) for text, page, said in rows]
 

@@ -4,7 +4,11 @@ The connection itself is kept on the bridge's event loop. So a caller who blocks
 a notebook does, is not taken for dead, and all loops share one HTTP client.
 """
 
-from ...bridge import on_background_loop
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from ...bridge import background_loop
 from ...cancellation import to_the_end
 from ..link import Launch, Link
 from ..sockets import private_pair
@@ -12,6 +16,8 @@ from .api import pods_in
 from .manifest import PLACE
 from .pod import Pod
 from .status import NEEDS_PYTHON
+
+T = TypeVar("T")
 
 
 class PodLink(Link):
@@ -26,18 +32,18 @@ class PodLink(Link):
         """Whether or not this succeeds, `close` must follow."""
         ours, self._theirs = private_pair()
         await self.attach(ours)
-        await on_background_loop(self.pod.start(self._theirs, lambda: self._written))
+        await _on_the_bridge(self.pod.start(self._theirs, lambda: self._written))
 
     def write(self, data: bytes) -> None:
         self._written += len(data)
         super().write(data)
 
     async def raise_known_cause(self) -> None:
-        await on_background_loop(self.pod.raise_known_cause())
+        await _on_the_bridge(self.pod.raise_known_cause())
 
     async def _remove(self) -> None:
         with self._theirs:
-            await on_background_loop(self.pod.remove())
+            await _on_the_bridge(self.pod.remove())
 
     def explain_failed_start(self, symptom: str) -> str:
         said = self.pod.last_words or symptom
@@ -56,3 +62,7 @@ async def start_pod(launch: Launch) -> Link:
         await to_the_end(link.close())
         raise
     return link
+
+
+async def _on_the_bridge(work: Coroutine[Any, Any, T]) -> T:
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, background_loop()))
