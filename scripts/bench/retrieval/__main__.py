@@ -104,9 +104,7 @@ if __name__ == "__main__":
     parser.add_argument("--chunks", type=int, nargs="+", choices=sizes, default=sizes)
     chosen = parser.parse_args().chunks
     python_for("chroma")
-    print(
-        "| Chunks | Store | Top 5, tuning | Top 5, held out | Embedding | Storing | A query | The first |"
-    )
+    print("| Chunks | Store | Tuning | Held out | Embedding | Storing | A query | First |")
     print("|--:|---|--:|--:|--:|--:|--:|--:|")
     for size in chosen:
         with tempfile.TemporaryDirectory() as scratch:
