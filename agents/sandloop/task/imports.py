@@ -23,14 +23,14 @@ def with_imports(block: CodeBlock) -> CodeBlock:
     """Only for a usual name that the script uses and defines nowhere, so it could not have run."""
     if block.language != "python" or not (module := parse(block.code)):
         return block
-    used, bound = set(), set()
+    used, bound = set[str](), set[str]()
     for node in ast.walk(module):
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
         elif isinstance(node, ast.alias):
             bound.add(node.asname or node.name.partition(".")[0])
         else:
-            bound.update(getattr(node, field, None) for field in ("name", "arg", "rest"))
+            bound.update(getattr(node, field, "") for field in ("name", "arg", "rest"))
     missing = [it for name, it in _STATEMENTS.items() if name in used - bound]
     if not missing or "*" in bound:
         return block
