@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import signal
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import Any, cast
@@ -19,6 +18,7 @@ from ..task.record import History, RunEndedEvent
 from ..task.solving import NextQuestion
 from . import exits
 from .flags import Options
+from .stopping import interrupt_on_signals
 from .terminal import Terminal
 from .transcript import Transcript
 
@@ -59,7 +59,7 @@ def watch(
                 return await terminal.ask("\nAnything else? (Enter to end) ")
             return ""
 
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        interrupt_on_signals()
         try:
             ci.check_options(options, interactive)
             vet_paths(options)

@@ -9,6 +9,7 @@ from .reporting import reported
 
 if TYPE_CHECKING:
     from ..replaying import ReplayResult
+    from .stopping import interrupt_on_signals
     from .terminal import Terminal
 
 _LISTED = 20
@@ -27,7 +28,6 @@ def replay(options: flags.Options, run: flags.RunId, json: flags.Json = False) -
     Exit codes: 0 they hold, 1 something differs, 2 usage or configuration, 3 infrastructure.
     """
     import asyncio
-    import signal
 
     from rich.spinner import Spinner
 
@@ -38,7 +38,7 @@ def replay(options: flags.Options, run: flags.RunId, json: flags.Json = False) -
     from ..replaying.replayer import Replayer
     from .terminal import Terminal
 
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    interrupt_on_signals()
     with reported(), Terminal(stderr=json) as terminal:
 
         def emit(event: Event) -> None:

@@ -45,13 +45,13 @@ def serve(
     """
     import asyncio
     import secrets
-    import signal
 
     from sandloop_executor.options import size
 
     from ..service import server
     from ..service.config import Capacity, ServiceConfig
     from ..task.options import TaskOptions
+    from .stopping import interrupt_on_signals
 
     # Taken out of the environment, so that nothing that the server starts inherits it.
     given = os.environ.pop("SANDLOOP_TOKEN", "").strip()
@@ -70,5 +70,5 @@ def serve(
             limits[name] = size(name, limits[name], least=1024)
         names = [*(allowed_host or ()), *[host] * (":" not in host)]
         config = ServiceConfig(token, names, Capacity(**limits), cast(TaskOptions, options))
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        interrupt_on_signals()
         asyncio.run(server.serve(config, host, port, announce))

@@ -9,6 +9,12 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
+def interrupt_on_signals() -> None:
+    """SIGTERM then does what Ctrl-C does. A script starts `command &` with that one ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
 def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
     """A signal cancels the work, and the command then exits as a shell reports that signal."""
     received: list[int] = []

@@ -4,6 +4,7 @@ from ..agents.context import ModelContext
 from ..code_blocks import find_code
 from ..events import BaseMessage, ExecutionReport, ModelReply, TextMessage
 from .briefing import prompt
+from .doubts import DOUBT
 
 _TEMPERATURES = (0.6, 0.8, 1.0)
 _SHORT_SCRIPT = 15
@@ -37,7 +38,10 @@ class TaskContext(ModelContext):
             if message.problem in self._problems:
                 self._start_afresh("afresh", problem=message.problem)
             elif self._hides_scripts and message.results and self._is_one_short_script():
-                self._ask_again(message)
+                if DOUBT in message.metadata:  # Its output would lead the model back to it.
+                    self._reword("amended", problem=message.problem)
+                else:
+                    self._start_afresh("again", report=message.content)
             self._problems.add(message.problem)
 
     def _is_one_short_script(self) -> bool:
@@ -48,14 +52,6 @@ class TaskContext(ModelContext):
         blocks = find_code(since[0].content)
         is_script = len(blocks) == 1 and not blocks[0].file_name
         return is_script and blocks[0].code.count("\n") <= _SHORT_SCRIPT
-
-    def _ask_again(self, report: ExecutionReport) -> None:
-        """What a script printed that ran cleanly would only lead the model back to it."""
-        problem, has_run = report.problem or "", all(it.status == "ok" for it in report.results)
-        if has_run and report.content.endswith(prompt("fix", report=problem)):
-            self._reword("amended", problem=problem)
-        else:
-            self._start_afresh("again", report=report.content)
 
     def _start_afresh(self, wording: str, **fields: str) -> None:
         self._reword(wording, **fields)

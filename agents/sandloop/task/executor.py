@@ -11,7 +11,7 @@ from ..events import BaseChatMessage, CodeExecutionEvent, Emit, ExecutionReport,
 from . import provenance
 from .briefing import prompt
 from .checks import Checks
-from .doubts import additions, flaws_in, omissions, unused_selections
+from .doubts import DOUBT, additions, flaws_in, omissions, unused_selections
 from .expectations import Expectations
 from .imports import with_imports
 from .no_effect import lost_a_change
@@ -47,8 +47,12 @@ class CheckingExecutor(CodeExecutorAgent):
     async def report_on(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
         report = await super().report_on(messages, emit)
         content, problem = report.content, report.problem
+        marks: dict[str, str] = {}
         if problem is None:
             problem, details = await self._fault(report.results, emit) or (None, "")
+            if not (problem or self._history.question.check):
+                problem = self._new_doubt(report.results)
+                details, marks = problem or "", {DOUBT: "true"} if problem else {}
             content = f"{content}\n{details}".strip()
         elif (
             not report.results
@@ -60,7 +64,7 @@ class CheckingExecutor(CodeExecutorAgent):
             content = prompt("fix", report=content)
         elif not self._history.question.has_checks:
             content = prompt("conclude", report=content)
-        return report.model_copy(update={"content": content, "problem": problem})
+        return report.model_copy(update={"content": content, "problem": problem, "metadata": marks})
 
     async def _run(self, block: CodeBlock, position: int | None, emit: Emit) -> ExecutionResult:
         # In a kernel an earlier block may have defined the name, and approved code runs as it is.
@@ -81,8 +85,7 @@ class CheckingExecutor(CodeExecutorAgent):
         """What is wrong although the code ran cleanly: in one line, and in full."""
         has_check = bool(self._history.question.check)  # The user's own overrules any guess.
         problem = None if has_check else self._hidden_failure(results)
-        problem = problem or await self._expectations().unmet(emit)
-        if problem := problem or (None if has_check else self._new_doubt(results)):
+        if problem := problem or await self._expectations().unmet(emit):
             return problem, problem
         if self._checks and (failure := await self._checks.run(emit)):
             return failure.problem, failure.report

@@ -96,7 +96,8 @@ def test_an_interrupt_stops_the_block_and_keeps_its_files(backend, tmp_path, sig
         "```python\nimport time\nopen('a', 'w').write('kept')\nprint(6 * 7)\ntime.sleep(60)\n```"
     )
     with ModelServer([reply]) as server:
-        command = [sys.executable, "-u", "-m", "sandloop", "run", "x", "--model=m"]
+        command = ["sh", "-c", 'trap "" INT; exec "$@"', "as a script starts a background job"]
+        command += [sys.executable, "-u", "-m", "sandloop", "run", "x", "--model=m"]
         command += [
             f"--base-url={server.base_url}",
             f"--backend={backend}",

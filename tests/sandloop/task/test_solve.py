@@ -198,3 +198,10 @@ def test_an_error_comes_with_the_facts_that_fix_it(run, kernel, code, fact):
     table = "import pandas as pd\nt = pd.DataFrame({('Close', 'META'): [1]})\n"
     _, prompts = run(py(table + code), max_turns=2, kernel=kernel)
     assert fact in prompts[1][-1]["content"]
+
+
+def test_a_doubt_comes_last_and_without_the_output_that_it_is_about(run):
+    save = "print(111 * 7)\nopen('a.json', 'w').write({!r})"
+    result, prompts = run(py(save.format("[]")), py(save.format("[1]")), expect=["a.json"])
+    assert (result.status, "777" in str(prompts[1])) == ("verified", False)
+    assert prompts[1][-1]["content"].endswith("a.json holds nothing but [].")

@@ -8,4 +8,7 @@ from .additions import additions
 from .omissions import omissions, unused_selections
 from .outputs import flaws_in
 
-__all__ = ["additions", "flaws_in", "omissions", "unused_selections"]
+DOUBT = "doubt"
+"""In the metadata of a report whose problem is one of these."""
+
+__all__ = ["DOUBT", "additions", "flaws_in", "omissions", "unused_selections"]
