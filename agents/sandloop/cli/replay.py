@@ -9,7 +9,6 @@ from .reporting import reported
 
 if TYPE_CHECKING:
     from ..replaying import ReplayResult
-    from .stopping import interrupt_on_signals
     from .terminal import Terminal
 
 _LISTED = 20
@@ -36,6 +35,7 @@ def replay(options: flags.Options, run: flags.RunId, json: flags.Json = False) -
     from ..events import Event, ProgressEvent
     from ..recording import Recording
     from ..replaying.replayer import Replayer
+    from .stopping import interrupt_on_signals
     from .terminal import Terminal
 
     interrupt_on_signals()

@@ -172,3 +172,17 @@ def test_prose_alone_is_no_edit_and_prose_in_a_string_is_code():
     assert not read_edits("I would\nimport the module\nfrom there, or define a\nclass for it.")
     code = 'def f():\n    """One.\n\nThis goes on.\n"""\n'
     assert read_edits(code)[0].text.strip() == code.strip()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [f"import re  # Needed.\n\n{NEW}", f"LIMIT = 10\n\n{NEW}", "# Tool\n\nIt adds.\n\nRun it.\n"],
+)
+def test_no_line_of_an_edit_is_taken_for_prose(code):
+    heading = "# File: README.md\n" * code.startswith("#")
+    assert read_edits(f"Fixed:\n\n{heading}{code}")[0].text.strip() == code.strip()
+
+
+def test_prose_between_two_files_ends_only_the_first():
+    edits = read_edits(f"# filename: a.py\n{NEW}\nThen the other:\n\n# filename: b.py\n{NEW}")
+    assert [(it.path, it.text.strip()) for it in edits] == [(f"{n}.py", NEW.strip()) for n in "ab"]

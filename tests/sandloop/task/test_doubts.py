@@ -93,7 +93,7 @@ def test_a_line_with_no_effect_is_harmless_beside_one_that_has_it():
     assert not lost_a_change(lost + "df['a'] = df['a'].fillna(0)", warning)
 
 
-WIDE = f"{BRIEFING}\n- 'shop': text, one of 'Ely', 'Ayr'\n- 'n': integer, such as 1"
+WIDE = f"{BRIEFING}\n- 'shop': text, one of 'Leek', 'Ayr'\n- 'n': integer, such as 1"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ WIDE = f"{BRIEFING}\n- 'shop': text, one of 'Ely', 'Ayr'\n- 'n': integer, such a
     [
         (
             "Count the teas.",
-            "df[(df.kind == 'Tea') & (df['shop'] == 'Ely')]",
+            "df[(df.kind == 'Tea') & (df['shop'] == 'Leek')]",
             "df[df.kind == 'Tea']",
         ),
         ("Sum by kind.", "df.groupby(['kind', 'shop'])", "df.groupby(['kind'])"),
@@ -116,7 +116,10 @@ def test_what_the_task_does_not_name_is_queried(task, wrong, right):
 @pytest.mark.parametrize(
     ("task", "code"),
     [
-        ("Count the teas in Ely.", "df[(df.kind == 'Tea') & (df.shop == 'Ely')]"),
+        ("Count the teas in Leek.", "df[(df.kind == 'Tea') & (df.shop == 'Leek')]"),
+        ("Count northern teas.", "df[(df.kind == 'Tea') & (df.shop == 'Ayr')]"),
+        ("Which prices in the Midlands pass 3?", "df[(df.price > 3) & (df.shop == 'Leek')]"),
+        ("Sum per kind per town.", "df.groupby(['kind', 'shop'])"),
         ("Sum by kind and town.", "df.groupby(['kind', 'shop'])"),
         ("Revenue of each kind.", "df['n'] * df['price']"),
         ("Wie viel je Laden?", "df[df.shop == 'Ely'].n * df.price"),

@@ -205,3 +205,4 @@ def test_a_sheet_that_the_task_has_no_use_for_is_only_listed(preview):
     assert re.findall(r"sheet_name='(\w+)'", said) == ["Sales", "Shops"]
     assert "Sheet 'Rota' has 2 rows of 'who', 'hours'." in said
     assert "sheet_name='Rota'" in preview("book.xlsx", data.getvalue(), "Sum it up.")
+    assert "sheet_name='Sales'" in preview("book.xlsx", data.getvalue(), "What did Ann sell?")

@@ -20,8 +20,8 @@ _PATH_LINE = re.compile(
 )
 _DIFF_FILE = re.compile(r"^--- .*\n\+\+\+ (?:b/)?([^\t\n]+).*\n", re.MULTILINE)
 _BARE_CODE = re.compile(
-    r"^[ \t]*(?:# ?file|--- |diff |@\w|@@|(?:async )?def \w+\(|class \w+[(:]"
-    r"|import [\w.]+(?:$|,| as )|from \S+ import )",
+    r"^[ \t]*(?:# ?[Ff]ile|--- |diff |@\w|@@|(?:async )?def \w+\(|class \w+[(:]|[A-Za-z_]\w* = "
+    r"|import [\w.]+[ \t]*(?:$|,|#|as )|from \S+ import )",
     re.MULTILINE,
 )
 _SENTENCE = re.compile(r"\n\n(?=[A-Z][a-z]*,? [A-Za-z`'][^\n]*[.:]$)", re.MULTILINE)
@@ -71,8 +71,8 @@ def _blocks(reply: str, only_named: bool) -> Iterator[Edit]:
         for it in tokens
         if it.type == "fence" and it.map
     ]
-    if not fences and not only_named and (start := _BARE_CODE.search(reply)):
-        fences = [("", _without_prose(reply[start.start() :]), reply[: start.start()])]
+    if bare := None if fences or only_named else _BARE_CODE.search(reply):
+        fences = [("", f"{reply[bare.start() :]}\n", reply[: bare.start()])]
     for tag, text, before in fences:
         caption = before.rstrip().rpartition("\n")[2]
         named = _HEADING.match(caption) or _PATH_LINE.match(caption)
@@ -83,7 +83,8 @@ def _blocks(reply: str, only_named: bool) -> Iterator[Edit]:
         for code in _files(text, path if tag in _PYTHON or not _is_python(path) else None):
             is_left_over = only_named and not (code.path and code.text.strip())
             if not is_left_over and (code.path or (tag in _PYTHON and code.text.strip())):
-                yield code
+                is_amid_prose = bare and _is_python(code.path or ".py")
+                yield Code(code.path, _without_prose(code.text)) if is_amid_prose else code
 
 
 def _without_prose(code: str) -> str:
@@ -92,7 +93,7 @@ def _without_prose(code: str) -> str:
         before = code[: sentence.start()]
         if not (before.count('"""') % 2 or before.count("'''") % 2):
             return f"{before}\n"
-    return f"{code}\n"
+    return code
 
 
 def _is_python(path: str | None) -> bool:

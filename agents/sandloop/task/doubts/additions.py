@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from .columns import Column, columns_in
 
+_LONGEST_CODE = 3
+"""A task has other words for a value such as `F` or `yes`."""
 _KEYS = re.compile(r"\.groupby\(\[([^]]*,[^]]*)]")
+_SEVERAL_KEYS = re.compile(
+    r"\b(?:by|each|per|every) [^.,?]{1,40} (?:and|by|each|per|every)\b|\b(?:dai|week|month|year)ly",
+    re.IGNORECASE,
+)
 _WANTS_A_PRODUCT = re.compile(
     r"\b(?:times|multipl|product of|weight|revenue|worth|value|cost|sales|turnover|income|earn"
     r"|spen[dt]|pa[iy]|wage|amount|money|profit|price|bill|area|volume)"
@@ -22,23 +28,24 @@ def additions(task: str, briefing: str, code: str) -> Iterator[str]:
         return  # The task has other words for the data, so nothing follows from a missing one.
     unasked = [it for it in columns if it not in asked]
     wanted = " and ".join(dict.fromkeys(repr(it.name) for it in asked if _is_compared(it, code)))
-    if wanted and any(_selects_by(it, code) for it in unasked):
-        yield f"The script has a condition that the task does not. Select by {wanted} alone."
+    speaks_as_the_data = any(it.values_in(task) for it in asked)
+    if wanted and speaks_as_the_data and any(_selects_by(it, code) for it in unasked):
+        yield f"Unless the task sets another condition, select by {wanted} alone."
     for keys in _KEYS.findall(code):
         wanted_keys, others = ([it for it in side if _is_in(it, keys)] for side in (asked, unasked))
-        if len(wanted_keys) == 1 and others and not re.search(r"\bby\b.*\band\b", task):
+        if len(wanted_keys) == 1 and others and not _SEVERAL_KEYS.search(task):
             key = wanted_keys[0].name
-            yield f"The task wants one result for each {key!r}. Group by that alone."
+            yield f"If the task wants one result for each {key!r}, group by that alone."
     numbers = [it for it in columns if it.kind in ("integer", "number")]
     factor = "|".join(it.in_code for it in numbers)
     is_multiplied = numbers and re.search(rf"(?:{factor}) ?\* ?\w+(?:{factor})", code)
     if is_multiplied and not _WANTS_A_PRODUCT.search(task):
-        yield "The task needs one column's own numbers, with no arithmetic between columns."
+        yield "Unless the task needs a product, use one column's own numbers as they are."
 
 
 def _selects_by(column: Column, code: str) -> bool:
     """By a value that the preview happens to show."""
-    shown = "|".join(map(re.escape, column.values))
+    shown = "|".join(re.escape(it) for it in column.values if len(it) > _LONGEST_CODE)
     test = r"(?: ?[=!]= ?|\.isin\(\[|\.str\.(?:contains|startswith)\()"
     return bool(shown and re.search(rf"""{column.in_code}{test}['"](?:{shown})['"]""", code))
 

@@ -31,8 +31,11 @@ def look(path: str, task: str) -> Preview:
             return [*preview, " Together, the table ", whole]
         tables = {named[0]: tables[named[0]]}
     spoken_of = [it for it in tables.values() if it.is_spoken_of(task)]
+    largest = max(tables.values(), key=lambda it: len(it.frame), default=None)
     for name, table in tables.items():
-        if not spoken_of or table in spoken_of or any(merge_of(table, it) for it in spoken_of):
+        is_plain = table.call.endswith(f"sheet_name={name!r})")  # Else the call cannot be guessed.
+        is_needed = table in (largest, *spoken_of) or any(merge_of(table, it) for it in spoken_of)
+        if is_needed or not (spoken_of and is_plain):
             preview += [f"\nSheet {name!r} ", table]
         else:  # A small model reads and merges whatever it is shown a call for.
             columns = some(map(repr, table.frame.columns), COLUMNS)
