@@ -15,7 +15,7 @@ from sandloop_executor.options import count, positive
 from .. import models
 from ..agents import ConversableAgent
 from ..agents.asking import ask_for
-from ..agents.chatting.messages import carries_call, is_execution_report, is_tool_result
+from ..agents.chatting.messages import carries_call, is_output
 from ..agents.chatting.scene import emit
 from ..agents.errors import RequirementError
 from ..agents.feedback import shorten
@@ -77,7 +77,8 @@ class Teachability:
         recalled: deque[tuple[str, str]] = deque(maxlen=_CHATS_AT_ONCE)
 
         async def in_a_chat(messages: list[Message]) -> list[Message]:
-            place = max((n for n, it in enumerate(messages) if _is_said(it)), default=None)
+            newest_first = reversed(range(len(messages)))
+            place = next((n for n in newest_first if _is_said(messages[n])), None)
             if place is None:
                 return messages
             text = text_of(said := messages[place])
@@ -154,8 +155,7 @@ class Teachability:
 
 def _is_said(message: Message) -> bool:
     """What a program or a tool gives back must not be able to plant a lasting memo."""
-    is_output = is_tool_result(message) or is_execution_report(message) or carries_call(message)
-    return not is_output and message.get("role") != "assistant"
+    return not (is_output(message) or carries_call(message)) and message.get("role") != "assistant"
 
 
 def _after(memos: str, message: Any) -> str | list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import count
 
 from ..agents import AssistantAgent, ConversableAgent, UserProxyAgent
-from ..agents.chatting.messages import as_message, carries_call, is_execution_report, is_tool_result
+from ..agents.chatting.messages import as_message, carries_call, is_output
 from ..agents.chatting.scene import emit, scene_of
 from ..agents.protocols import Agent, Message, Reply
 from ..agents.replying.chain import Outcome
@@ -163,11 +163,7 @@ class RetrieveUserProxyAgent(UserProxyAgent):
 
     def _wants_others(self, message: Message) -> bool:
         text, prefix = text_of(message), self._config.customized_answer_prefix
-        if (
-            not self._config.update_context
-            or is_execution_report(message)
-            or is_tool_result(message)
-        ):
+        if not self._config.update_context or is_output(message):
             return False
         is_final = text.strip() == STOP_WORD or carries_call(message) or bool(find_code(text))
         return _asks_for_update(text) or not (is_final or prefix.upper() in text.upper())

@@ -14,12 +14,12 @@ from pathlib import Path
 
 from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
 
+from sandloop_executor.backends.link import NOBODY
 from sandloop_executor.errors import SandloopError
 from sandloop_executor.network.gate import Gate
 
 VIEWPORT = (1280, 800)
 
-_NOBODY = 65534
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _INHERITED = ("PATH", "LANG", "TZ", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "SYSTEMROOT")
 _ARGUMENTS = [
@@ -35,7 +35,7 @@ _PREFERENCES = {
     "webrtc": {"ip_handling_policy": "disable_non_proxied_udp"},
 }
 _AS_NOBODY = (
-    f"import os, sys; os.setgroups([]); os.setgid({_NOBODY}); os.setuid({_NOBODY}); "
+    f"import os, sys; os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY}); "
     "os.execv(sys.argv[1], sys.argv[1:])"
 )
 
@@ -113,7 +113,7 @@ def _without_root(program: str, home: Path) -> str:
     home.parent.chmod(0o711)
     home.chmod(0o700)
     for path in (home, *home.rglob("*")):
-        os.chown(path, _NOBODY, _NOBODY)
+        os.chown(path, NOBODY, NOBODY)
     script = home.with_name("chromium")
     command = shlex.join([sys.executable, "-I", "-S", "-c", _AS_NOBODY, program])
     script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')

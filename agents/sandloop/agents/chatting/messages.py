@@ -58,6 +58,11 @@ def is_execution_report(message: Message) -> bool:
     return bool(_EXECUTION_REPORT.match(text_of(message)))
 
 
+def is_output(message: Message) -> bool:
+    """What a tool or a program gave back, and nobody said."""
+    return is_tool_result(message) or is_execution_report(message)
+
+
 def is_empty(message: Message) -> bool:
     content = message.get("content") or ""
     has_substance = carries_call(message) or is_tool_result(message)

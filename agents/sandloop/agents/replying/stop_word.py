@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sandloop_executor.bridge import call_back
 
 from ...models import text_of
-from ..chatting.messages import carries_call, is_execution_report, is_tool_result
+from ..chatting.messages import carries_call, is_output
 from ..chatting.scene import Scene
 from ..protocols import Message
 
@@ -24,7 +24,7 @@ def says_stop(message: Message) -> bool:
     text = text_of(message).rstrip()
     if not _AT_THE_END.search(text[-len(STOP_WORD) - 5 :]):
         return False
-    is_prose = not (is_tool_result(message) or is_execution_report(message))
+    is_prose = not is_output(message)
     return text.lstrip() == STOP_WORD or (
         is_prose and not carries_call(message) and not ends_inside_code(text)
     )

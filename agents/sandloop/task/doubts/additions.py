@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .columns import Column, columns_in
+from .omissions import without_comments
 
 _LONGEST_CODE = 3
 """A task has other words for a value such as `F` or `yes`."""
@@ -21,7 +22,7 @@ _WANTS_A_PRODUCT = re.compile(
 
 
 def additions(task: str, briefing: str, code: str) -> Iterator[str]:
-    code = re.sub(r"(?m)^[ \t]*#.*", "", code)
+    code = without_comments(code)
     columns = columns_in(briefing)
     asked = [it for it in columns if it.is_in(task)]
     if not asked:

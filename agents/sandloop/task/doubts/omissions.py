@@ -37,7 +37,7 @@ _METHODS = {
 
 def omissions(task: str, briefing: str, inputs: Sequence[str], code: str) -> Iterator[str]:
     """`briefing` has the previews, which list each value of a column that the task names."""
-    code = re.sub(r"(?m)^[ \t]*#.*", "", code).lower()
+    code = without_comments(code).lower()
     read = [name for name in inputs if name.lower() in code]
     if not read:
         return  # It finds its files in some way that says nothing of what it does with them.
@@ -61,6 +61,11 @@ def omissions(task: str, briefing: str, inputs: Sequence[str], code: str) -> Ite
     for asked, (wording, signs) in _METHODS.items():
         if re.search(rf"\b{wording}\b", task, re.IGNORECASE) and not re.search(signs, code):
             yield f"The task asks for {asked}, which the script left out."
+
+
+def without_comments(code: str) -> str:
+    """A script often quotes its task in one."""
+    return re.sub(r"(?m)^[ \t]*#.*", "", code)
 
 
 def unused_selections(code: str) -> Iterator[str]:
