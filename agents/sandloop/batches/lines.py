@@ -8,6 +8,8 @@ from pathlib import Path
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import MIB, format_size
 
+from .. import strict_json
+
 _LONGEST_LINE = 32 * MIB
 
 
@@ -35,15 +37,13 @@ def numbered_lines(path: Path | None) -> Iterator[tuple[int, str]]:
 
 def parsed(line: str) -> object:
     """Raises ConfigurationError."""
+    if line.lstrip().startswith("["):
+        raise ConfigurationError("Give one object a line, and no list: `jq -c '.[]'` does that.")
     try:
         line.encode()
-        if line.lstrip().startswith("["):
-            raise ConfigurationError(
-                "Give one object a line, and no list: `jq -c '.[]'` does that."
-            )
-        return json.loads(line, object_pairs_hook=_without_repeats)
-    except ConfigurationError:
-        raise
+        return strict_json.loads(line)
+    except strict_json.RepeatedKey as error:
+        raise ConfigurationError(f"{error}.") from None
     except UnicodeError:
         raise ConfigurationError("This is not UTF-8 text. Save the file as that.") from None
     except json.JSONDecodeError as error:
@@ -53,12 +53,3 @@ def parsed(line: str) -> object:
         ) from None
     except (RecursionError, ValueError):
         raise ConfigurationError("This is nested too deeply, or has too long a number.") from None
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    fields: dict[str, object] = {}
-    for name, value in pairs:
-        if name in fields:
-            raise ConfigurationError(f"{name[:100]!r} is given twice.")
-        fields[name] = value
-    return fields

@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from .. import strict_json
 from .spec_parts import Place
 
 LARGEST = 256 * 1024
@@ -44,7 +45,9 @@ def parse(content: str | bytes) -> Document:
         raise Unreadable(f"It is over {LARGEST // 1024} KiB")
     text = (content if isinstance(content, str) else _decoded(content)).lstrip("\ufeff")
     try:
-        data = json.loads(text, object_pairs_hook=_distinct)
+        data = strict_json.loads(text)
+    except strict_json.RepeatedKey as error:
+        raise Unreadable(str(error)) from None
     except RecursionError:
         raise Unreadable(f"It is nested more than {_DEEPEST} deep") from None
     except ValueError as error:
@@ -96,15 +99,6 @@ def _decoded(content: bytes) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise Unreadable("This is not UTF-8. Save the file as that", line) from None
-
-
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    entries: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in entries:
-            raise Unreadable(f"The key {key[:80]!r} is given twice. Keep one")
-        entries[key] = value
-    return entries
 
 
 def _from_yaml(text: str) -> Document:
