@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 
 from sandloop_executor.guest.tree import why_left_out
+from sandloop_executor.options import format_size
 from sandloop_executor.sandbox import AsyncSandbox
 
 from ..agents.model_turn import DEFAULT_SYSTEM_MESSAGE
@@ -14,6 +15,8 @@ from .probes import probe
 from .record import QuestionEvent
 
 _PREVIEWED = 10
+_SWELLING = 3
+"""Reading a table takes up to this many times its size in memory."""
 
 prompt = Prompts(__file__, "prompts")
 
@@ -63,13 +66,22 @@ def can_fetch(box: AsyncSandbox) -> bool:
     return bool(box.settings.allow) or box.backend == "host"
 
 
+def wanted(question: QuestionEvent) -> str:
+    """What to write again. Asked for a script, a small model puts the failing test in its module."""
+    return "file, with no tests in it" if _module(question) else "script"
+
+
+def _module(question: QuestionEvent) -> str | None:
+    unnamed = "NAME.py" if question.check and not question.expect else None
+    return next((name for name in question.expect if name.endswith(".py")), unnamed)
+
+
 def _request(question: QuestionEvent) -> str:
     parts = [f"Task: {question.text}"]
     if question.check:
         parts.append(prompt("checks", commands=", ".join(f"`{it}`" for it in question.check)))
-    modules = [name for name in question.expect if name.endswith(".py")]
-    if modules or (question.check and not question.expect):
-        parts.append(prompt("request_modules", name=modules[0] if modules else "NAME.py"))
+    if module := _module(question):
+        parts.append(prompt("request_modules", name=module))
     elif unnamed := [name for name in question.expect if name not in question.text]:
         parts.append(prompt("request_files", files=" and ".join(unnamed)))
     elif not question.expect:
@@ -90,4 +102,7 @@ async def _previews(names: list[str], task: str, box: AsyncSandbox, emit: Emit) 
     lines = [f"{name} {preview}" for name, preview in previews.items()]
     if rest := [name for name in names if name not in previews]:
         lines.append(", ".join(rest[:30]) + (f" and {len(rest) - 30} more" if rest[30:] else ""))
+    for name in previews:
+        if (size := (box.work_dir / name).stat().st_size) * _SWELLING > box.settings.memory:
+            lines.append(prompt("too_large", name=name, size=format_size(size)))
     return "\n\n".join(lines)

@@ -9,7 +9,7 @@ from ..agents import CodeExecutorAgent, feedback
 from ..code_blocks import CodeBlock
 from ..events import BaseChatMessage, CodeExecutionEvent, Emit, ExecutionReport, TextMessage
 from . import provenance
-from .briefing import prompt
+from .briefing import prompt, wanted
 from .checks import Checks
 from .doubts import DOUBT, additions, flaws_in, omissions, unused_selections
 from .expectations import Expectations
@@ -61,7 +61,7 @@ class CheckingExecutor(CodeExecutorAgent):
         ):
             content = f"{content}\n{unmet}"
         if problem:
-            content = prompt("fix", report=content)
+            content = prompt("fix", report=content, wanted=wanted(self._history.question))
         elif not self._history.question.has_checks:
             content = prompt("conclude", report=content)
         return report.model_copy(update={"content": content, "problem": problem, "metadata": marks})

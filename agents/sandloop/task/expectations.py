@@ -10,7 +10,7 @@ from sandloop_executor.sandbox import AsyncSandbox
 from ..events import Emit
 from .probes import probe
 
-_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".svg")
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".svg", ".pdf")
 _MOST_PICTURES_CHECKED = 50
 
 

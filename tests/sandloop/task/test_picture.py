@@ -86,3 +86,19 @@ def test_a_figure_with_no_axes_is_blank(tmp_path, transparent):
 def test_text_is_no_image(tmp_path, name):
     (tmp_path / name).write_text("a chart")
     assert look(str(tmp_path / name)) == "is not a valid image"
+
+
+@pytest.mark.parametrize("kind", ["bare axes", *DRAWN])
+def test_a_pdf_is_blank_if_it_has_only_axes(tmp_path, kind):
+    said = verdict(tmp_path, (BLANK | DRAWN)[kind], "default", name="chart.pdf")
+    assert said == ("is a blank figure" if kind in BLANK else "")
+
+
+def test_a_pdf_may_be_only_text_but_not_nothing(tmp_path):
+    (figure := Figure()).savefig(path := str(tmp_path / "a.pdf"))
+    assert look(path) == "is a blank figure"
+    figure.text(0.5, 0.5, "Sales rose.")
+    figure.savefig(path)
+    assert look(path) == ""
+    (tmp_path / "a.pdf").write_text("Sales rose.")
+    assert look(path) == "is not a valid PDF"

@@ -2,6 +2,7 @@ import io
 import json
 import re
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -206,3 +207,46 @@ def test_a_sheet_that_the_task_has_no_use_for_is_only_listed(preview):
     assert "Sheet 'Rota' has 2 rows of 'who', 'hours'." in said
     assert "sheet_name='Rota'" in preview("book.xlsx", data.getvalue(), "Sum it up.")
     assert "sheet_name='Sales'" in preview("book.xlsx", data.getvalue(), "What did Ann sell?")
+
+
+def test_a_sample_does_not_claim_to_have_seen_every_value(preview):
+    said = preview("a.csv", b"pay,n\n" + b"card,1\n" * 50_000 + b"app,1\n")
+    assert "'pay': text, such as 'card'" in said
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("a,1\nb,2\nTotal,3", ["a", "b"]),
+        ("TOTAL,3\na,1\nb,2", ["a", "b"]),
+        ("a,1\nb,2\nSubtotal,3\nc,4\nd,5\nSubtotal,9\nGrand total,12", ["a", "b", "c", "d"]),
+        ("a,33.33\nb,33.33\nc,33.33\nTotal,100", ["a", "b", "c"]),
+        ("a,1\nb,2\n,\nSource: the ledger,", ["a", "b"]),
+        ("Shell,1\nBP,2\nTotal,7", ["Shell", "BP", "Total"]),
+        ("a,1\nb,2\nc,", ["a", "b", "c"]),
+    ],
+)
+def test_totals_and_footnotes_are_not_rows(preview, rows, kept):
+    said = preview("a.csv", f"name,n\n{rows}\n".encode())
+    assert offered(said)["name"].tolist() == kept
+    assert said.startswith(f"has {len(kept)} rows")
+
+
+@pytest.mark.parametrize("sheets", [["Spend"], ["North", "South"]])
+def test_a_report_with_merged_labels_sums_rightly(preview, sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for sheet in map(book.create_sheet, sheets):
+        rows = [["Spend"], [], ["Team", "Item", "Note", "Cost"], ["Ops", "a", "late", 1]]
+        rows += [[None, "b", None, 2], ["Ops total", None, None, 3], [], ["Lab", "c", None, 4]]
+        rows += [[None, "d", None, 5], ["Lab total", None, None, 9], [], ["Source: the ledger"]]
+        for row in rows:
+            sheet.append([None, *row])
+        sheet.merge_cells("B4:B5")
+        sheet.merge_cells("B8:B9")
+    book.save(file := io.BytesIO())
+    table = offered(said := preview("a.xlsx", file.getvalue()))
+    spend = table.groupby("Team")["Cost"].sum() / len(sheets)
+    assert spend.to_dict() == {"Lab": 9, "Ops": 3}
+    assert table["Note"].count() == len(sheets)
+    assert "Unnamed" not in said

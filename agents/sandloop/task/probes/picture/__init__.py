@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from . import drawings, pixels
+from . import drawings, pages, pixels
+
+_LOOKS = {"svg": drawings.look, "pdf": pages.look}
 
 
 def look_at(paths: list[str]) -> list[str]:
     """What is wrong with each picture, or nothing."""
-    return [(drawings if it.lower().endswith(".svg") else pixels).look(it) for it in paths]
+    return [_LOOKS.get(it.lower().rpartition(".")[2], pixels.look)(it) for it in paths]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from .plain import SAMPLED_ROWS
+from .reports import Merged, tidied
 from .table import ABOUT_TIME, COLUMNS, ISO_DATE, Table, all_match, length_of
 
 MONEY = r"-?[$£€]-?\d{1,3}(?:,?\d{3})*\.\d\d?|-?[$£]-?\d{1,3}(?:,?\d{3})*"
@@ -13,11 +14,9 @@ NO_VALUE = r"-+|\?|\.|n\.a\.|(?i:missing|unknown|none|n/a)"
 LOCAL_DATE = r"(?:\d\d?[/.-]\d\d?[/.-]|\d\d?[ -][A-Za-z]{3}[ -])\d{4}(?: \d\d?:\d\d(?::\d\d)?)?"
 
 
-def read(reader: Any, path: str, options: dict[str, Any], task: str) -> Table:
+def read(reader: Any, path: str, options: dict[str, Any], task: str, merged: Merged = ()) -> Table:
     frame = reader(path, nrows=SAMPLED_ROWS, **options)
     is_whole = len(frame) < SAMPLED_ROWS
-    has_empty_rows = frame.isna().all(axis=1).any()
-    frame = frame.dropna(how="all")
     if ABOUT_TIME.search(task):
         options = {**options, **parse_dates(frame)}
     if "decimal" not in options:
@@ -26,8 +25,8 @@ def read(reader: Any, path: str, options: dict[str, Any], task: str) -> Table:
     if "decimal" not in options:
         arguments += parse_money(frame)
     call = f"pd.{reader.__name__}({', '.join(arguments)})"
-    call += ".dropna(how='all')" if has_empty_rows else ""
-    return Table(path, frame, call, length_of(frame, is_whole))
+    frame, steps = tidied(frame, merged)
+    return Table(path, frame, call + steps, length_of(frame, is_whole), steps=steps)
 
 
 def parse_dates(frame: Any) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def header_options(sample: Sequence[Sequence[str]]) -> dict[str, Any]:
     least = usual[0][0] * 0.7
     # A saved index has no name, so a header of two columns may have only its second.
     is_full = (
-        count >= least or (count and not sample[n][0] and least < 2)
+        count >= least or (count and len(sample[n]) == 2 and not sample[n][0])
         for n, count in enumerate(filled)
     )
     skipped = next(n for n, full in enumerate(is_full) if full)

@@ -39,6 +39,8 @@ class Table:
     call: str
     length: str
     imports: list[str] = field(default_factory=list)
+    steps: str = ""
+    """The end of `call`, which tidies what was read."""
 
     def with_dates(self, task: str) -> Table:
         """For a reader that cannot parse dates itself."""
@@ -60,8 +62,9 @@ class Table:
         return any(is_named(str(it), task) for it in (self.name, *columns)) or any(values)
 
     def describe(self, task: str) -> str:
-        names = self.frame.columns
-        columns = [f"- {name!r}: {column(self.frame[name], task)}" for name in names[:COLUMNS]]
+        names = [name for name, values in self.frame.items() if not is_margin(name, values)]
+        is_whole = self.length.isdigit()
+        columns = [f"- {it!r}: {column(self.frame[it], task, is_whole)}" for it in names[:COLUMNS]]
         if len(names) > COLUMNS:
             columns.append(f"- and {some(map(repr, names[COLUMNS:]), 200)}")
         reading = [*self.imports, f"{self.name} = {self.call}"]
@@ -128,7 +131,11 @@ def _named(values: list[str], task: str) -> list[str]:
     return [it for it in values if it.strip().lower() in task.lower() and is_named(it, task)]
 
 
-def column(values: Any, task: str) -> str:
+def is_margin(name: object, values: Any) -> bool:
+    return str(name).startswith("Unnamed: ") and bool(values.isna().all())
+
+
+def column(values: Any, task: str, is_whole: bool) -> str:
     present = values.dropna()
     kind = _KINDS.get(values.dtype.kind, "text")
     distinct = _distinct(values)
@@ -140,7 +147,7 @@ def column(values: Any, task: str) -> str:
     if len({it.strip().lower() for it in distinct}) < 0.9 * len(distinct):
         notes.append("case and spaces vary, so use .str.strip().str.lower()")
     if len(distinct) <= LISTED_VALUES:
-        lead, shown = "one of", distinct
+        lead, shown = "one of" if is_whole else "such as", distinct
     else:
         # The model needs the spelling of those that the task is about.
         named = _named(distinct, task)[:LISTED_VALUES]
