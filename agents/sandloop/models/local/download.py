@@ -1,6 +1,6 @@
 """Downloads a chat model's weights and tokenizer from Hugging Face.
 
-Usage: download.py REPOSITORY FOLDER
+Usage: download.py REPOSITORY FOLDER safetensors|gguf
 
 It runs as a script so that it can be killed. It prints `total BYTES` before the weights are
 fetched. If it fails, its last line is the reason.
@@ -8,13 +8,16 @@ fetched. If it fails, its last line is the reason.
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 UNUSABLE = 3
 """The exit code for a repository that no further attempt would make usable."""
 
 _DESCRIPTION = ["*.json", "*.jinja", "tokenizer.model"]
-_WEIGHTS = ["model*.safetensors"]
+_SAFETENSORS = "model*.safetensors"
+GGUF = "*[Qq]4_[Kk]_[Mm].gguf"
+"""Weights that are already quantised. Makers publish them in a repository named NAME-GGUF."""
 
 
 def chat_template(folder: Path) -> str:
@@ -26,26 +29,28 @@ def chat_template(folder: Path) -> str:
     return ""
 
 
-def main(repository: str, folder: Path) -> int:
+def main(repository: str, folder: Path, as_gguf: bool) -> int:
     from huggingface_hub import HfApi, errors, snapshot_download
 
+    source, pattern = (f"{repository}-GGUF", GGUF) if as_gguf else (repository, _SAFETENSORS)
+    fetch = partial(snapshot_download, local_dir=folder, ignore_patterns="*/*")
     try:
         # Asked first because a download that cannot reach the hub settles for the files it has.
         HfApi().model_info(repository)
-        weights = snapshot_download(
-            repository, local_dir=folder, allow_patterns=_WEIGHTS, dry_run=True
-        )
+        exists = not as_gguf or HfApi().repo_exists(source)
+        weights = fetch(source, allow_patterns=pattern, dry_run=True) if exists else []
+        if as_gguf and len(weights) != 1:
+            print(f"Ollama 0.34.1 and later need {source} to hold exactly one Q4_K_M file")
+            return UNUSABLE
         if not weights:
             print("it has no safetensors weights")
             return UNUSABLE
-        snapshot_download(
-            repository, local_dir=folder, allow_patterns=_DESCRIPTION, ignore_patterns="*/*"
-        )
+        fetch(repository, allow_patterns=_DESCRIPTION)
         if not chat_template(folder):
             print("it has no chat template")
             return UNUSABLE
         print("total", sum(file.file_size or 0 for file in weights), flush=True)
-        snapshot_download(repository, local_dir=folder, allow_patterns=_WEIGHTS)
+        fetch(source, allow_patterns=pattern)
     except errors.RepositoryNotFoundError:
         print("Hugging Face has no such model, or wants an HF_TOKEN that may read it")
         return UNUSABLE
@@ -56,4 +61,4 @@ def main(repository: str, folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], Path(sys.argv[2])))
+    sys.exit(main(sys.argv[1], Path(sys.argv[2]), sys.argv[3] == "gguf"))

@@ -56,11 +56,16 @@ async def _import(program: Path, repository: str, store: Path, report: _Report) 
     source, scratch = Path(f"{store}.download"), Path(f"{store}.scratch")
     await _remove(scratch)
     try:
-        await _download(repository, source, report)
         async with serve(program, scratch / "draft") as draft:
-            modelfile = await _quantise(draft, repository, source, report)
+            await _download(repository, source, report, as_gguf=not draft.can_convert)
+            if draft.can_convert:
+                modelfile = await _quantise(draft, repository, source, report)
+            else:
+                modelfile = f"FROM {next(source.glob(download.GGUF))}"
         report("finishing", None)
-        modelfile = await _correct(modelfile, source, scratch)
+        if draft.can_convert:
+            modelfile = await _with_its_tokenizer(modelfile, source, scratch)
+        modelfile += _settings(source)
         # A second store gets only the final weights; the first holds two unquantised copies.
         async with serve(program, scratch / "final") as final:
             await _create(final, repository, modelfile)
@@ -73,7 +78,7 @@ async def _import(program: Path, repository: str, store: Path, report: _Report) 
         await _remove(scratch)
 
 
-async def _download(repository: str, folder: Path, report: _Report) -> None:
+async def _download(repository: str, folder: Path, report: _Report, as_gguf: bool) -> None:
     total = 0
 
     def note_total(output: str) -> None:
@@ -84,7 +89,8 @@ async def _download(repository: str, folder: Path, report: _Report) -> None:
     for leftover in folder.rglob("*.incomplete"):  # A file that was cut short starts afresh.
         leftover.unlink()
     report("downloading", None)
-    command = [sys.executable, "-P", download.__file__, repository, str(folder)]
+    form = "gguf" if as_gguf else "safetensors"
+    command = [sys.executable, "-P", download.__file__, repository, str(folder), form]
     env = os.environ | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     async with process.start(command, env, note_total) as exited:
         while not exited.done():
@@ -120,14 +126,18 @@ async def _quantise(ollama: Ollama, repository: str, source: Path, report: _Repo
     return shown.output
 
 
-async def _correct(modelfile: str, source: Path, scratch: Path) -> str:
+def _settings(source: Path) -> str:
     """Put right the ways in which Ollama runs the model differently from its makers."""
     # Code repeats names, and a penalty on repetition makes the model reach for the wrong one.
-    modelfile += "\nPARAMETER repeat_penalty 1\n"
+    lines = "\nPARAMETER repeat_penalty 1\n"
     # Ollama swaps the model's template for a stock one, which has no default system prompt.
     if system := _DEFAULT_SYSTEM_PROMPT.search(download.chat_template(source)):
-        modelfile += f'\nSYSTEM """{system[1]}"""\n'
-    # Ollama does not recognise SmolLM's pre-tokenizer, and its fallback splits code differently.
+        lines += f'\nSYSTEM """{system[1]}"""\n'
+    return lines
+
+
+async def _with_its_tokenizer(modelfile: str, source: Path, scratch: Path) -> str:
+    """Ollama does not recognise SmolLM's pre-tokenizer, and its fallback splits code otherwise."""
     if _splits_like_smollm(source) and (line := _WEIGHTS_LINE.search(modelfile)):
         weights, corrected = line[1], str(scratch / "corrected.gguf")
         tool = [sys.executable, "-P", "-m", "gguf.scripts.gguf_new_metadata"]

@@ -12,6 +12,7 @@ from . import process
 from .setup_lock import setting_up
 
 _JOB = "Installing Ollama"
+_TESTED = "0.24.0"
 _BY_HAND = "Install it from https://ollama.com/download and try again."
 
 
@@ -55,7 +56,7 @@ async def _install_from_conda_forge(installer: Path) -> Path:
         shutil.rmtree(leftover, ignore_errors=True)
     create = ["create", "--yes", "--quiet", "--prefix", str(prefix)]
     # The CUDA build is gigabytes. Whoever wants it can put their own Ollama on PATH.
-    package = ["--override-channels", "--channel", "conda-forge", "ollama=*=cpu*"]
+    package = ["--override-channels", "--channel", "conda-forge", f"ollama<={_TESTED}[build=cpu*]"]
     await _install([installer, *create, *package], CONDA_PKGS_DIRS=str(cache))
     shutil.rmtree(cache, ignore_errors=True)
     _finished_mark().touch()

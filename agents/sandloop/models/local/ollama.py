@@ -15,7 +15,7 @@ from . import process
 
 CONTEXT_TOKENS = 8192
 _START_SECONDS = 60
-_LISTENING = re.compile(r"Listening on 127\.0\.0\.1:(\d+)\D")
+_LISTENING = re.compile(r"Listening on 127\.0\.0\.1:(\d+) \(version (.*)\)")
 _NOT_INHERITED = re.compile(r"(OLLAMA|OPENAI|AZURE_OPENAI|OAI)_.*|.*_PROXY", re.IGNORECASE)
 
 
@@ -26,6 +26,12 @@ class Ollama:
     program: Path
     store: Path
     port: int
+    version: tuple[int, ...]
+
+    @property
+    def can_convert(self) -> bool:
+        """Later versions neither make GGUF files of safetensors nor quantise them."""
+        return self.version < (0, 34, 1)
 
     @property
     def base_url(self) -> str:
@@ -55,21 +61,22 @@ class Ollama:
 @asynccontextmanager
 async def serve(program: Path, store: Path) -> AsyncIterator[Ollama]:
     """Run a server on a free loopback port until the block ends."""
-    port: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+    server: asyncio.Future[Ollama] = asyncio.get_running_loop().create_future()
 
     def watch_log(log: str) -> None:
-        if not port.done() and (listening := _LISTENING.search(log)):
-            port.set_result(int(listening[1]))
+        if not server.done() and (listening := _LISTENING.search(log)):
+            version = tuple(map(int, re.findall(r"\d+", listening[2])[:3]))
+            server.set_result(Ollama(program, store, int(listening[1]), version))
 
     # With port 0 the system picks one, so no other program can take it first and pose as ours.
     async with process.start([program, "serve"], _environment(store, 0), watch_log) as exited:
         await asyncio.wait(
-            (port, exited), timeout=_START_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            (server, exited), timeout=_START_SECONDS, return_when=asyncio.FIRST_COMPLETED
         )
-        if not port.done():
+        if not server.done():
             why = exited.result().last_words if exited.done() else "it opened no port in time"
             raise ModelError(f"{program} did not start ({why}). Update or reinstall Ollama.")
-        yield Ollama(program, store, port.result())
+        yield server.result()
 
 
 def _environment(store: Path, port: int) -> dict[str, str]:

@@ -1,12 +1,15 @@
 import asyncio
+import json
 
 import pytest
 
 from sandloop.models import ModelError, choose_model, open_model
 from sandloop.models.local import find_ollama
+from sandloop.models.local.importing import ensure_imported
 from sandloop.models.local.install import ensure_ollama
 from sandloop.models.local.ollama import serve
 from sandloop_executor.progress import ignore_progress
+from tests.rig.web import Handler, LoopbackServer
 
 
 @pytest.fixture
@@ -72,3 +75,45 @@ def test_an_ollama_that_does_not_start(put_on_path, tmp_path):
 
     with pytest.raises(ModelError, match=r"did not start \(bad library\)"):
         asyncio.run(main())
+
+
+NEW_OLLAMA = """
+case $1 in
+serve) /bin/mkdir -p "$OLLAMA_MODELS"
+    echo "Listening on 127.0.0.1:1 (version 0.34.1)"; exec /bin/sleep 60;;
+create) [ $# = 4 ] && /bin/cp "$4" "$HOME/created";;
+esac
+"""
+TEMPLATE = {"chat_template": "<|im_start|>system\nBe kind.<|im_end|>"}
+REPOSITORIES = {
+    "org/m": {"tokenizer_config.json": json.dumps(TEMPLATE).encode(), "model.safetensors": b"1"},
+    "org/m-GGUF": {"m-q4_k_m.gguf": b"4", "m-q8_0.gguf": b"8"},
+}
+
+
+class Hub(Handler):
+    def do_GET(self):
+        org, model, *rest = self.path.partition("?")[0].removeprefix("/api/models")[1:].split("/")
+        files, commit = REPOSITORIES.get(f"{org}/{model}", {}), f"{len(model):040}"
+        listed = [{"type": "file", "path": it, "size": 1, "oid": commit} for it in files]
+        about = listed if "tree" in rest else {"id": f"{org}/{model}", "sha": commit}
+        body = files[rest[-1]] if "resolve" in rest else json.dumps(about).encode()
+        self.reply(200, body, X_Repo_Commit=commit, ETag="1")
+
+    do_HEAD = do_GET
+
+
+def test_an_ollama_that_cannot_convert_gets_the_makers_gguf_file(put_on_path, monkeypatch):
+    ollama = put_on_path("ollama", NEW_OLLAMA)
+    with LoopbackServer(Hub) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.setenv("HF_HOME", str(ollama.with_name("hf")))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        store = asyncio.run(ensure_imported(ollama, "org/m", ignore_progress))
+
+    assert list(filter(None, (store / "created").read_text().splitlines())) == [
+        f"FROM {store}.download/m-q4_k_m.gguf",
+        "PARAMETER repeat_penalty 1",
+        'SYSTEM """Be kind."""',
+    ]
+    assert not [it for it in hub.requests if "safetensors" in it.target or "q8" in it.target]
