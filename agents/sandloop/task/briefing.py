@@ -67,7 +67,7 @@ def can_fetch(box: AsyncSandbox) -> bool:
 
 
 def wanted(question: QuestionEvent) -> str:
-    """What to write again. Asked for a script, a small model puts the failing test in its module."""
+    """What to write again. Asked for a script, a small model copies the failing test into it."""
     return "file, with no tests in it" if _module(question) else "script"
 
 
