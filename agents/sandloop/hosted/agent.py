@@ -25,10 +25,11 @@ from ..events import (
     ToolCallExecutionEvent,
     ToolCallRequestEvent,
 )
-from ..models import ChatMessage, FunctionCall, ModelError, Usage, responses_api
-from ..models.failures import explained
+from ..models import ChatMessage, CreateResult, responses_api
+from ..models.failures import endpoint_of, explained, failed_midway
 from ..models.history import for_the_wire
-from ..models.prices import priced
+from ..models.prices import at_list_price
+from ..models.reply import Reply
 from ..state import Saved, State, stamped
 from .files import HostedFiles, StrPath
 
@@ -75,6 +76,8 @@ class OpenAIAssistantAgent(BaseChatAgent):
                 "This agent needs OpenAI to store its responses. To store nothing, use an "
                 "AssistantAgent on OpenAIChatCompletionClient(..., responses_api=True)."
             )
+        for option in filter(parameters.get, ("stream", "background")):
+            raise ConfigurationError(f"This agent waits for whole responses. Leave out `{option}`.")
         if isinstance(tools, str | Mapping) or callable(tools):
             raise ConfigurationError("`tools` is a list. Put brackets around one.")
         given = list(tools or ())
@@ -85,7 +88,8 @@ class OpenAIAssistantAgent(BaseChatAgent):
         functions = [it for it in given if not isinstance(it, str | Mapping)]
         self._toolbox = Toolbox(functions, (), "{result}", None)
         self._rounds = count("max_tool_iterations", max_tool_iterations, least=1)
-        # A connection that was kept would fail on the next event loop.
+        # A connection that was kept would fail on the next event loop, and an HTTP client for
+        # each loop would lose the proxy and certificates of the caller's own.
         client = client.with_options(default_headers={"Connection": "close"})
         self._client, self._hosted = client, HostedFiles(client, output_dir)
         self._request = {**parameters, "model": model, "instructions": instructions}
@@ -102,15 +106,16 @@ class OpenAIAssistantAgent(BaseChatAgent):
             response = await self._open_turn(heard, emit)
             for rounds_left in reversed(range(self._rounds + 1)):
                 responses.append(response)
-                calls, usage = self._report(response, emit), await self._usage(response)
-                if not (calls and rounds_left):
+                said = await self._read(response)
+                self._show_code(response, emit)
+                if not ((calls := said.tool_calls) and rounds_left):
                     break
                 emit(
                     ToolCallRequestEvent(
                         source=self.name,
                         content=calls,
-                        thought=response.output_text,
-                        models_usage=usage,
+                        thought=said.content,
+                        models_usage=said.usage,
                     )
                 )
                 results = await self._toolbox.run(calls)
@@ -124,14 +129,13 @@ class OpenAIAssistantAgent(BaseChatAgent):
             notice = f"{name:.200} could not be fetched from OpenAI. Ask for it again."
             emit(NoticeEvent(source=self.name, content=notice))
         self.files += (path for path in files if path not in self.files)
-        said = responses_api.read(response.to_dict(warnings=False))
-        self._said += [*heard, {"role": "assistant", "content": said.text}]
+        self._said += [*heard, {"role": "assistant", "content": said.content}]
         self._last_response = None if calls else response.id
         return ModelReply(
             source=self.name,
-            content=said.text,
-            finish_reason=said.finish_reason or "stop",
-            models_usage=usage,
+            content=said.content,
+            finish_reason=said.finish_reason,
+            models_usage=said.usage,
             metadata={"files": "\n".join(map(str, files))} if files else {},
         )
 
@@ -207,11 +211,19 @@ class OpenAIAssistantAgent(BaseChatAgent):
         if any(tool["type"] == "code_interpreter" for tool in body["tools"]):
             body["include"] = [*body.get("include", ()), "code_interpreter_call.outputs"]
         body |= {"previous_response_id": previous} if previous else {}
-        response = await self._client.responses.create(model=body.pop("model"), extra_body=body)
-        if response.status == "failed":
-            cause = response.error.message if response.error else "no reason given"
-            raise ModelError(f"The response of {self.name} failed ({cause:.300}). Try again.")
-        return response
+        return await self._client.responses.create(model=body.pop("model"), extra_body=body)
+
+    async def _read(self, response: Response) -> CreateResult:
+        endpoint, reply = endpoint_of(self._client), Reply((), None)
+        delta = responses_api.read({"output": (), **response.to_dict(warnings=False)})
+        if delta.failure:
+            raise failed_midway(endpoint, delta.failure)
+        reply.add(delta)
+        reply.flush()
+        said = reply.result(reply.finish_reason or "stop")
+        models = said.model, self._request["model"]
+        usage = await at_list_price(said.usage, reply.billing, str(endpoint), *models)
+        return said.model_copy(update={"usage": usage})
 
     def _hosted_tools(self) -> Iterable[dict[str, Any]]:
         if "code_interpreter" in self._built_in or self._hosted.for_code:
@@ -220,21 +232,13 @@ class OpenAIAssistantAgent(BaseChatAgent):
         if self._hosted.vector_store:  # With no store to search, the API refuses the tool.
             yield {"type": "file_search", "vector_store_ids": [self._hosted.vector_store]}
 
-    def _report(self, response: Response, emit: Emit) -> list[FunctionCall]:
-        """Show the code that the server ran, and give the calls that are to be run here."""
+    def _show_code(self, response: Response, emit: Emit) -> None:
+        """What the server ran."""
         for item in response.output:
             if item.type == "code_interpreter_call":
                 emit(CodeStartedEvent(source=self.name, block=CodeBlock(item.code or "", "python")))
                 for logs in (it.logs for it in item.outputs or () if it.type == "logs"):
                     emit(CodeOutputEvent(source=self.name, content=logs))
-        calls = (it for it in response.output if it.type == "function_call")
-        return [FunctionCall(it.call_id, it.name, it.arguments) for it in calls]
-
-    async def _usage(self, response: Response) -> Usage:
-        if not (used := response.usage):
-            return Usage()
-        counted = Usage(prompt_tokens=used.input_tokens, completion_tokens=used.output_tokens)
-        return await priced(counted, self._request["model"], None)
 
     async def _call(self, work: Coroutine[Any, Any, None], token: CancellationToken | None) -> None:
         with explained(self._client, self._request):

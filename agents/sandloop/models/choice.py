@@ -1,6 +1,5 @@
 """Deciding which model to use, from arguments, a configuration list and the environment."""
 
-import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,7 +12,7 @@ from pydantic import SecretStr
 from sandloop_executor.errors import ConfigurationError
 
 from .config_list import read_list
-from .endpoint import Endpoint, default_url
+from .endpoint import Endpoint, default_url, variable
 from .entry import PROVIDERS, Entry
 
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -67,13 +66,14 @@ def choose_model(
     Raises:
         ConfigurationError: No model is named anywhere, or what is given cannot be used.
     """
+    model = model and model.strip()
     if model and is_local(model):
         entries = [Entry(model=model)]
     elif config:
         entries = _pick(model, config, "--config")
-    elif not base_url and (listed := os.environ.get("OAI_CONFIG_LIST")):
+    elif not base_url and (listed := variable("OAI_CONFIG_LIST")):
         entries = _pick(model, listed, "OAI_CONFIG_LIST")
-    elif named := model or os.environ.get("OPENAI_MODEL"):
+    elif named := model or variable("OPENAI_MODEL"):
         entries = [Entry(model=named)]
     else:
         raise NoModelError(_NO_MODEL)
@@ -125,16 +125,24 @@ def _local(entry: Entry, base_url: str | None) -> LocalModel:
 
 
 def _azure(entry: Entry, base_url: str | None) -> HostedModel:
-    url = base_url or _reveal(entry.base_url) or os.environ.get("AZURE_OPENAI_ENDPOINT")
-    key = _reveal(entry.api_key) or os.environ.get("AZURE_OPENAI_API_KEY")
-    version = entry.api_version or os.environ.get("OPENAI_API_VERSION")
+    usual = variable("AZURE_OPENAI_ENDPOINT")
+    url = base_url or _reveal(entry.base_url) or usual
+    key = _reveal(entry.api_key) or variable("AZURE_OPENAI_API_KEY")
+    version = entry.api_version or variable("OPENAI_API_VERSION")
     if not (url and (key or entry.azure_ad_token_provider) and version):
         raise ConfigurationError(
             f"The Azure entry for {entry.model!r} needs `base_url`, `api_key` and `api_version` "
             "(or AZURE_OPENAI_ENDPOINT, AZURE_OPENAI_API_KEY and OPENAI_API_VERSION)."
         )
+    endpoint = Endpoint(url, key)
+    is_trusted = base_url or url == usual or endpoint.is_azures or endpoint.is_at(usual)
+    if not (is_trusted or _reveal(entry.api_key) or entry.azure_ad_token_provider):
+        raise ConfigurationError(
+            f"AZURE_OPENAI_API_KEY is not sent to {endpoint}, which only the list names. Give "
+            f"the entry for {entry.model!r} an `api_key`, or set AZURE_OPENAI_ENDPOINT to that URL."
+        )
     options = entry.client_options() | {"api_version": version}
-    return HostedModel(entry.azure_deployment or entry.model, Endpoint(url, key or ""), options)
+    return HostedModel(entry.azure_deployment or entry.model, endpoint, options)
 
 
 def _compatible(entry: Entry, base_url: str | None) -> HostedModel:
@@ -143,15 +151,15 @@ def _compatible(entry: Entry, base_url: str | None) -> HostedModel:
             f"The entry for {entry.model!r} has `api_version` or `azure_deployment`, which only "
             'Azure takes. Add "api_type": "azure", or remove them.'
         )
-    usual, variable = PROVIDERS.get(entry.api_type) or (default_url(), "OPENAI_API_KEY")
+    usual, holder = PROVIDERS.get(entry.api_type) or (default_url(), "OPENAI_API_KEY")
     url = base_url or _reveal(entry.base_url) or usual
     if entry.api_type == "ollama":  # People give the URL of its own API, at the root.
         url = f"{url.rstrip('/').removesuffix('/v1')}/v1"
     # A list is often someone else's file, so a URL that only the list names gets only its key.
     trusted = base_url or url.rstrip("/") == usual.rstrip("/")
-    key = _reveal(entry.api_key) or (os.environ.get(variable, "") if trusted else "")
-    if entry.api_type in PROVIDERS and variable and url == usual and not key:
-        raise ConfigurationError(f"The entry for {entry.model!r} needs `api_key`, or {variable}.")
+    key = _reveal(entry.api_key) or (variable(holder) if trusted else "")
+    if entry.api_type in PROVIDERS and holder and url == usual and not key:
+        raise ConfigurationError(f"The entry for {entry.model!r} needs `api_key`, or {holder}.")
     return HostedModel(entry.model, Endpoint(url, key), entry.client_options())
 
 

@@ -13,16 +13,18 @@ from sandloop_executor.options import count, positive, unknown
 from ..cancellation import CancellationToken, cancellable
 from . import lenient_json, prompted
 from .connections import Connections
-from .dialect import Dialect, Refused
+from .dialect import Body, Dialect, Refused
 from .endpoint import Endpoint, default_url
 from .messages import AnyMessage
 from .metering import Metered
 from .parameters import PARAMETERS, meant_by, not_known
-from .prices import checked_price, priced
-from .protocol import CreateResult, JsonOutput, StopReply, ToolSchema
+from .prices import at_list_price, at_price, checked_price
+from .protocol import CreateResult, JsonOutput, PromptTooLongError, StopReply, ToolSchema
 from .question import Question, Tool, function_of
-from .reply import OnText, Reply
+from .reply import OnText, Reply, fewest_tokens
 from .signatures import Signatures
+
+_LEAST_OLLAMA_CONTEXT = 2048
 
 
 class ClientOptions(TypedDict, total=False):
@@ -38,6 +40,7 @@ class ClientOptions(TypedDict, total=False):
     timeout: float
     max_retries: int
     responses_api: bool
+    is_ollama: bool
     model_info: Mapping[str, Any] | None
     price: tuple[float, float] | None
     context_window: int | None
@@ -74,6 +77,7 @@ class OpenAIChatCompletionClient(Metered):
         self._price = checked_price(options.get("price"))
         self._parameters = {name: it for name, it in options.items() if name not in own}
         self._parameters |= options.get("extra_body", {})
+        self._is_ollama = options.get("is_ollama", self.endpoint.has_ollamas_port)
         self._dialect = _dialect(self.model_info, is_azure or self.endpoint.is_openai)._replace(
             responses_api=options.get("responses_api", False)
         )
@@ -129,8 +133,7 @@ class OpenAIChatCompletionClient(Metered):
         content = result.content
         if question.json_format and not result.tool_calls:
             content = lenient_json.as_json(content, finished=result.finish_reason != "length")
-        usage = await priced(result.usage, self.model, self._price)
-        settled = {"content": content, "usage": usage, "model": result.model or self.model}
+        settled = {"content": content, "model": result.model or self.model}
         return self._count(result.model_copy(update=settled))
 
     async def create_stream(
@@ -155,10 +158,11 @@ class OpenAIChatCompletionClient(Metered):
         """Ask, and ask again in other words for as long as the server's refusals suggest any."""
         dialect = known = self._dialect
         is_lasting = True
+        would_ignore = self._is_ollama and question.parameters.get("tool_choice", "auto") != "auto"
         while True:
             ask = partial(self._ask, dialect)
             try:
-                if dialect.tools:
+                if dialect.tools and not would_ignore:
                     result = await ask(question, on_text)
                 else:
                     result = await prompted.answer(question, on_text, ask)
@@ -177,6 +181,8 @@ class OpenAIChatCompletionClient(Metered):
         connection = await self._connections.get()
         body = dialect.body(self.model, question)
         body["messages"] = self._signatures.put_on(body["messages"], dialect.signed_calls)
+        if self._is_ollama:
+            await self._fit_to_ollama(body)
         reply = Reply(body["messages"], on_text)
         with suppress(StopReply):
             await connection.send(body, reply, as_response=dialect.responses_api)
@@ -184,7 +190,27 @@ class OpenAIChatCompletionClient(Metered):
         result = reply.result(reply.finish_reason or "stop")
         if reply.signature and result.tool_calls:
             self._signatures.keep(result.tool_calls[0].id, reply.signature)
-        return result
+        usage = result.usage
+        if self._price:
+            usage = at_price(usage, self._price)
+        elif not self._is_ollama:  # Azure's deployments have any name, but a reply has the model's.
+            url = str(self.endpoint)
+            usage = await at_list_price(usage, reply.billing, url, result.model, self.model)
+        return result.model_copy(update={"usage": usage})
+
+    async def _fit_to_ollama(self, body: Body) -> None:
+        """It says nothing when it ignores a limit, or drops the start of a prompt."""
+        if limit := body.pop("max_completion_tokens", None):
+            body["max_tokens"] = limit
+        needed = fewest_tokens(body["messages"], body.get("tools"))
+        if needed > _LEAST_OLLAMA_CONTEXT:
+            context = await (await self._connections.get()).ollama_context(self.model)
+            if context and needed > context:
+                raise PromptTooLongError(
+                    f"The conversation is too long for {self.model!r}, to which Ollama gives "
+                    f"{context:,} tokens. Shorten it, or use an Ollama server of your own with a "
+                    "larger OLLAMA_CONTEXT_LENGTH."
+                )
 
 
 _ABLE = {"family": "unknown"} | dict.fromkeys(

@@ -2,14 +2,29 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 
+from .endpoint import variable
+
 _LONGEST = 2**20
 _SAFE_TO_SHOW = ("model", "tags", "api_type", "api_version", "model_client_cls")
+_SLIPS = {
+    r"\Z": "It is empty, or ends too soon.",
+    r"(#.*\s+)*+(export +)?\w+ *=": "It looks like a .env file. Set its variables in your shell.",
+    r"(//|/\*|#)": "Remove the comments.",
+    r"```": "Remove the lines of backticks.",
+    r"[]}]": "Remove any comma before that bracket.",
+    r",\s*[]}]": "Remove that comma.",
+    r"['\u2018\u201c\u201d]": "Use plain double quotes.",
+    r"(True|False|None)\b": "Write true, false or null.",
+}
+"""By how the text goes on where it stops being JSON. It is never quoted, as it holds keys."""
 
 
 def config_list_from_json(
@@ -26,7 +41,7 @@ def config_list_from_json(
         ConfigurationError: The list is missing or malformed, or none of its entries matches.
     """
     name = os.fspath(env_or_file)
-    if not _is_json(name) and (value := os.environ.get(name)):
+    if not _is_json(name) and (value := variable(name)):
         entries, source = read_list(value, f"The variable {name}")
     else:
         given = name if _is_json(name) else Path(file_location or "", name)
@@ -67,11 +82,15 @@ def read_list(config: str | Path, origin: str) -> tuple[list[dict[str, Any]], st
     if isinstance(config, Path) or not _is_json(text) or os.path.isfile(text):
         text, origin = _read(config, origin), str(config)
     try:
-        items = json.loads(text)
+        items = json.loads(text, object_pairs_hook=partial(_each_key_once, origin))
     except json.JSONDecodeError as error:
+        place = f"at line {error.lineno}, column {error.colno}"
+        hint = next((it for slip, it in _SLIPS.items() if re.match(slip, text[error.pos :])), "")
         raise ConfigurationError(
-            f"{origin} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
+            f"{origin} is not valid JSON: {error.msg.removesuffix(' at')} {place}. {hint}".strip()
         ) from None
+    except ConfigurationError:
+        raise
     except (RecursionError, ValueError):
         items = None
     items = [items] if isinstance(items, dict) else items
@@ -80,6 +99,17 @@ def read_list(config: str | Path, origin: str) -> tuple[list[dict[str, Any]], st
             f'{origin} must be a list of entries, such as [{{"model": "...", "api_key": "..."}}].'
         )
     return items, origin
+
+
+def _each_key_once(origin: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Two entries that have run together would send one's key to the other's server."""
+    keys: dict[str, Any] = {}
+    for name, value in pairs:
+        if keys.setdefault(name, value) is not value and keys[name] != value:
+            raise ConfigurationError(
+                f"{origin} has `{name}` twice in one entry. Give each model its own braces."
+            )
+    return keys
 
 
 def _is_json(text: str) -> bool:

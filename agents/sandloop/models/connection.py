@@ -7,9 +7,10 @@ out as dicts: its typed layer takes longer than all the rest of a turn.
 import json
 import logging
 import os
+import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 from urllib.parse import quote
@@ -27,6 +28,7 @@ from .endpoint import Endpoint, default_url
 from .reply import Delta, Reply
 
 _CONNECT_SECONDS = 10
+_OTHER_AZURE_PATHS = re.compile(r"/openai/(v1|responses)(/.*)?$")
 _HTTP_LOG = logging.getLogger("httpx2")
 
 
@@ -58,7 +60,7 @@ class Connection:
         url = endpoint.url_without_query
         self._deployment: str | None = None
         if api_version:  # Azure's portal shows the whole URL of a request, and people copy that.
-            url, _, path = url.partition("/openai/deployments/")
+            url, _, path = _OTHER_AZURE_PATHS.sub("", url).partition("/openai/deployments/")
             self._deployment = path.partition("/")[0]
         if token_provider:
             options["azure_ad_token_provider"] = partial(call_back, token_provider)
@@ -102,6 +104,20 @@ class Connection:
                 raise failures.broke_off(self._endpoint)
             raise failures.not_an_api(self._endpoint, "did not answer with a completion")
 
+    async def ollama_context(self, model: str) -> int | None:
+        """The tokens that Ollama gives the model, which it tells only of one that is loaded."""
+        api = self._root.removesuffix("/v1") + "/api"
+        options: openai.RequestOptions = {"headers": self._headers, "max_retries": 0}
+        # Whatever fails here fails again on the real request, which can report it.
+        with suppress(openai.APIError, LookupError, TypeError), _redacted_log(self._endpoint):
+            loading = {"model": model}
+            await self._sdk.post(f"{api}/generate", body=loading, options=options, cast_to=object)
+            running: Any = await self._sdk.get(f"{api}/ps", options=options, cast_to=object)
+            for it in running["models"]:
+                if it["name"].lower() in (model.lower(), f"{model.lower()}:latest"):
+                    return int(it["context_length"])
+        return None
+
     async def close(self) -> None:
         await self._sdk.close()
 
@@ -142,6 +158,8 @@ async def _whole(response: httpx2.Response) -> AsyncIterator[Any]:
         raise openai.APIConnectionError(request=response.request) from error
     if event.get("error"):
         raise openai.APIError("", response.request, body=event["error"])
+    if event.get("choices") == []:
+        raise openai.APIError("", response.request, body="it sent no choices")
     yield event
 
 

@@ -12,15 +12,23 @@ from sandloop_executor.errors import ConfigurationError
 
 OPENAI_URL = "https://api.openai.com/v1"
 
+_AZURE = re.compile(
+    r"\.((openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)|api\.cognitive\.microsoft\.com)$"
+)
 _SHORTEST_REAL_KEY = 20
 """Shorter ones are what people type for a local server that wants none."""
 _endpoints: "weakref.WeakSet[Endpoint]" = weakref.WeakSet()
 _endpoints_lock = threading.Lock()
 
 
+def variable(name: str) -> str:
+    """Without the carriage return that a .env file from Windows leaves on it."""
+    return os.environ.get(name, "").strip()
+
+
 def default_url() -> str:
     """The server that the `OPENAI_*` variables describe."""
-    return os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+    return variable("OPENAI_BASE_URL") or OPENAI_URL
 
 
 def keys_in_use() -> set[str]:
@@ -60,6 +68,8 @@ class Endpoint:
                 "The API key or a header holds a line break or a character that is not ASCII. "
                 "Copy it again."
             )
+        if self.api_key.startswith(("'", '"')):
+            raise ConfigurationError("The API key has quotation marks around it. Remove them.")
         if self.is_openai and not self.api_key:
             raise ConfigurationError(
                 "OpenAI needs an API key. Set OPENAI_API_KEY, name another server with "
@@ -74,12 +84,25 @@ class Endpoint:
         return self._parts.scheme == "https" and f".{host}".endswith(".api.openai.com")
 
     @property
+    def is_azures(self) -> bool:
+        """Microsoft runs the server, so that the resource's owner cannot read a request's key."""
+        return self._parts.scheme == "https" and bool(_AZURE.search(self._parts.hostname or ""))
+
+    @property
+    def has_ollamas_port(self) -> bool:
+        return self._parts.port == 11434
+
+    @property
     def is_loopback(self) -> bool:
         host = self._parts.hostname or ""
         try:
             return ipaddress.ip_address(host).is_loopback
         except ValueError:
             return host == "localhost"
+
+    def is_at(self, url: str) -> bool:
+        """Whether `url` is on this server."""
+        return f"{url.lower()}/".startswith(f"{self._parts.scheme}://{self._parts.netloc.lower()}/")
 
     def redact(self, text: str) -> str:
         """`text` without the key, header values, or the URL's credentials and query values."""

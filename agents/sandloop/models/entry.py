@@ -29,6 +29,8 @@ _OTHER_NAMES = {
     "extra_headers": "default_headers",
     "num_predict": "max_tokens",
 }
+_OF_LLM_CONFIG = ("config_list", "cache_seed", "model_client_cls")
+_IMPLIED = {"responses": {"responses_api": True}, "ollama": {"is_ollama": True}}
 _NOT_FOR_THE_CLIENT = {"model", "base_url", "api_key", "api_type", "azure_deployment", "tags"}
 
 
@@ -75,13 +77,18 @@ class Entry(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_b
         except ValidationError as error:
             # Pydantic's own text quotes the input, key and all.
             problems = [
-                not_known(str(problem["loc"][0]), "key", [*cls.model_fields, *_OF_LLM_CONFIG])
+                _not_a_key(str(problem["loc"][0]))
                 if problem["type"] == "extra_forbidden"
-                else f"`{problem['loc'][0]}`: {problem['msg']}"
+                else f"`{problem['loc'][0]}`: {problem['msg'].removeprefix('Value error, ')}"
                 for problem in error.errors()
             ]
             raise ConfigurationError(f"{where}: {'. '.join(problems)}.") from None
         return entry.model_copy(update={"extra_body": untyped | (entry.extra_body or {}) or None})
+
+    @field_validator("model", "api_type", "api_version", "azure_deployment", mode="before")
+    @classmethod
+    def _without_padding(cls, value: object) -> object:
+        return value.strip() if isinstance(value, str) else value
 
     @field_validator("api_type")
     @classmethod
@@ -103,10 +110,15 @@ class Entry(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_b
         options = {
             name: it for name, it in self if it is not None and name not in _NOT_FOR_THE_CLIENT
         }
-        return options | ({"responses_api": True} if self.api_type == "responses" else {})
+        return options | _IMPLIED.get(self.api_type, {})
 
 
-_OF_LLM_CONFIG = ("config_list", "cache_seed", "model_client_cls")
+def _not_a_key(name: str) -> str:
+    if name == "num_ctx":  # Under `extra_body`, Ollama would ignore it.
+        return "`num_ctx` cannot be sent; remove it, and start Ollama with OLLAMA_CONTEXT_LENGTH"
+    if name == "config_list":
+        return "`config_list` belongs in an llm_config; give only the list that it holds"
+    return not_known(name, "key", [*Entry.model_fields, *_OF_LLM_CONFIG])
 
 
 def with_usual_names(item: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,9 +29,8 @@ class Image:
     def from_bytes(cls, data: bytes, origin: str = "The picture") -> Self:
         if len(data) > _LARGEST:
             raise ConfigurationError(f"{origin} is over {_LARGEST >> 20} MiB. Scale it down.")
-        for kind, signature in _SIGNATURES.items():
-            if re.match(signature, data, re.DOTALL):
-                return cls(f"data:image/{kind};base64,{base64.b64encode(data).decode()}")
+        if kind := media_type(data):
+            return cls(f"data:{kind};base64,{base64.b64encode(data).decode()}")
         raise ConfigurationError(f"{origin} is not PNG, JPEG, GIF or WebP. Convert it to one.")
 
     @classmethod
@@ -71,6 +70,12 @@ class Image:
 
     def to_openai_format(self, detail: Literal["auto", "low", "high"] = "auto") -> ContentPart:
         return {"type": "image_url", "image_url": {"url": self.data_uri, "detail": detail}}
+
+
+def media_type(data: bytes) -> str | None:
+    """Of a PNG, JPEG, GIF or WebP picture, by its first bytes."""
+    kinds = (kind for kind, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL))
+    return next((f"image/{kind}" for kind in kinds), None)
 
 
 def as_parts(content: "list[str | Image]") -> list[ContentPart]:

@@ -7,7 +7,8 @@ _OF_OPENAI = """
     temperature top_p max_tokens max_completion_tokens frequency_penalty presence_penalty seed stop
     logit_bias logprobs top_logprobs n reasoning_effort verbosity service_tier user metadata store
     response_format tool_choice parallel_tool_calls stream prediction modalities audio
-    prompt_cache_key prompt_cache_retention safety_identifier web_search_options
+    prompt_cache_key prompt_cache_retention safety_identifier web_search_options moderation
+    prompt_cache_options
 """
 _OF_OTHER_SERVERS = """
     top_k top_a min_p typical_p min_tokens repetition_penalty repeat_penalty repeat_last_n mirostat

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
+from .prices import Billing
 from .protocol import ChatMessage, CreateResult, FunctionCall, StopReply, Usage, text_of
 
 OnText = Callable[[str], None]
@@ -28,8 +29,13 @@ class Delta(NamedTuple):
     """Fragments, each with the index of the call that it belongs to."""
     finish_reason: str | None = None
     usage: Usage | None = None
+    billing: Billing = Billing()
+    """Goes with `usage`."""
     model: str | None = None
-    failure: str | None = None
+    failure: Mapping[str, Any] | None = None
+    """An error's `message` and `code`."""
+    opens_a_message: bool = False
+    """A response may hold several, and a fence must not run on from the one before."""
     signature: Mapping[str, Any] | None = None
     """A call's `extra_content`."""
 
@@ -40,6 +46,7 @@ class Reply:
     def __init__(self, prompt: Sequence[ChatMessage], on_text: OnText | None) -> None:
         self.finish_reason: str | None = None
         self.signature: Mapping[str, Any] | None = None
+        self.billing = Billing()
         self._usage: Usage | None = None
         self._model: str | None = None
         self._calls: list[list[FunctionCall]] = []
@@ -55,13 +62,16 @@ class Reply:
     def add(self, delta: Delta) -> None:
         self.finish_reason = delta.finish_reason or self.finish_reason
         self.signature = self.signature or delta.signature
-        self._usage = delta.usage or self._usage
+        if delta.usage:
+            self._usage, self.billing = delta.usage, delta.billing
         self._model = delta.model or self._model
         for index, fragment in delta.calls:
             self._add_fragment(index, fragment)
         if delta.thought:
             self._pieces += 1
             self._thought.append(delta.thought)
+        if delta.opens_a_message and self._content:
+            self.add_text("\n\n")
         if delta.text:
             self.add_text(delta.text)
 
@@ -166,6 +176,14 @@ def _is_another_call(fragment: FunctionCall, before: Sequence[FunctionCall]) -> 
 def _joined(fragments: Sequence[FunctionCall]) -> FunctionCall:
     name = "".join(dict.fromkeys(it.name for it in fragments))  # Some servers repeat it.
     return with_id(FunctionCall(fragments[0].id, name, "".join(it.arguments for it in fragments)))
+
+
+def fewest_tokens(messages: Sequence[ChatMessage], tools: object) -> int:
+    """A low estimate for a prompt: some tokenizers take whole words of other scripts."""
+    calls = (it.get("tool_calls") for it in messages)
+    text = " ".join([*map(text_of, messages), *map(str, filter(None, [tools, *calls]))])
+    in_ascii = text.encode("ascii", "ignore").decode()
+    return _count_tokens(in_ascii) * 4 // 5 + (len(text) - len(in_ascii)) // 5
 
 
 def _count_tokens(text: str) -> int:

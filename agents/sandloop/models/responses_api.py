@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .dialect import Body
+from .prices import Billing
 from .protocol import ChatMessage, ContentPart, FunctionCall, Usage
 from .reply import Delta
 
@@ -14,7 +15,6 @@ _MOVED = {
     "verbosity": ("text", "verbosity"),
     "response_format": ("text", "format"),
 }
-_INCOMPLETE = {"max_output_tokens": "length", "content_filter": "content_filter"}
 
 
 def translated(chat: Body) -> Body:
@@ -41,37 +41,42 @@ def read(event: Mapping[str, Any]) -> Delta:
             return Delta(text=event["delta"])
         case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
             return Delta(thought=event["delta"])
+        case "response.output_item.added":
+            return Delta(opens_a_message=event["item"]["type"] == "message")
         case "response.completed" | "response.incomplete" | "response.failed":
             return _ending(event["response"])
         case "error":
-            return Delta(failure=event.get("message") or "no reason given")
+            return Delta(failure=event)
         case None if "output" in event:
             messages = (item for item in event["output"] if item["type"] == "message")
-            parts = (
-                it.get("text") or it.get("refusal", "") for m in messages for it in m["content"]
-            )
-            return _ending(event)._replace(text="".join(parts))
+            return _ending(event)._replace(text="\n\n".join(map(_text, messages)))
     return Delta()
 
 
+def _text(message: Mapping[str, Any]) -> str:
+    return "".join(it.get("text") or it.get("refusal", "") for it in message["content"])
+
+
 def _ending(response: Mapping[str, Any]) -> Delta:
-    if response.get("status") == "failed":
-        return Delta(failure=(response.get("error") or {}).get("message") or "no reason given")
-    counted = response.get("usage")
+    status = response.get("status") or "completed"
+    if status not in ("completed", "incomplete"):
+        return Delta(failure=response.get("error") or {"message": f"its status is {status}"})
+    cause = (response.get("incomplete_details") or {}).get("reason")
+    cut_by = "content_filter" if cause == "content_filter" else "length"
+    counted = response.get("usage") or {}
     return Delta(
         calls=[
             (n, FunctionCall(item["call_id"], item["name"], item["arguments"]))
             for n, item in enumerate(response["output"])
             if item["type"] == "function_call"
         ],
-        finish_reason=_INCOMPLETE.get(
-            (response.get("incomplete_details") or {}).get("reason", ""), "stop"
-        ),
+        finish_reason=cut_by if cause or status == "incomplete" else "stop",
         usage=Usage(
             prompt_tokens=counted["input_tokens"], completion_tokens=counted["output_tokens"]
         )
         if counted
         else None,
+        billing=Billing.of(counted.get("input_tokens_details"), response.get("service_tier")),
         model=response.get("model"),
     )
 

@@ -67,6 +67,11 @@ def test_a_file_saved_on_windows(tmp_path, monkeypatch):
         ({"config": KEY}, "cannot be read"),
         ({"config": f"'{TWO}'"}, "cannot be read"),
         ({"config": TWO[:-1]}, "not valid JSON.*line 1"),
+        ({"config": TWO[:-1] + ",]"}, "Remove .* comma"),
+        ({"config": TWO.replace('"', "'")}, "double quotes"),
+        ({"config": "[\n// Mine\n]"}, "line 2.*Remove the comments"),
+        ({"config": '[{"model": "a", "model": "b"}]'}, "`model` twice"),
+        ({"config": f'{{"config_list": {TWO}}}'}, "give only the list"),
         ({"config": "[]"}, "must be a list of entries"),
         ({"config": json.dumps([KEY])}, "must be a list of entries"),
         ({"config": json.dumps({"api_key": KEY})}, "Entry 1 of --config: `model`"),
@@ -88,6 +93,8 @@ def test_bad_input_is_refused_without_quoting_a_key(arguments, message):
         ({"api_version": "2024-10-21"}, "only Azure takes"),
         ({"api_type": "azure"}, "needs `base_url`"),
         ({"api_key": f"“{KEY}”"}, "not ASCII"),
+        ({"api_key": f'"{KEY}"'}, "quotation marks"),
+        ({"num_ctx": 8192}, "OLLAMA_CONTEXT_LENGTH"),
         ({"extra_body": {"base_url": URL}}, "`extra_body`.*base_url"),
     ],
 )
@@ -129,3 +136,28 @@ def test_the_environments_key_goes_only_where_the_user_pointed_it(monkeypatch):
         ask(choose_model(config=listed))
 
     assert [KEY in str(headers) for headers in server.headers] == [False, True, True]
+
+
+def test_a_dot_env_file_from_windows(tmp_path, monkeypatch):
+    (path := tmp_path / ".env").write_bytes(f"# Mine\r\nOPENAI_API_KEY={KEY}\r\n".encode())
+    with pytest.raises(ConfigurationError, match=r"looks like a \.env file"):
+        choose_model(config=path)
+    monkeypatch.setenv("OPENAI_MODEL", "m\r")
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\r")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{URL}\r")
+    assert choose_model().model == "m"
+    assert (
+        choose_model(config=json.dumps([{"model": "m", "base_url": URL}])).endpoint.api_key == KEY
+    )
+
+
+def test_azures_key_goes_to_no_other_server_that_only_a_list_names(monkeypatch):
+    def key_for(url):
+        entry = {"model": "m", "api_type": "azure", "api_version": "1", "base_url": url}
+        return choose_model(config=json.dumps(entry)).endpoint.api_key
+
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://gateway.example/")
+    assert key_for("https://r.openai.azure.com/") == key_for("https://gateway.example/a") == KEY
+    with pytest.raises(ConfigurationError, match="is not sent to"):
+        key_for("https://r.openai.azure.com.example")

@@ -24,7 +24,7 @@ from sandloop import (
     Usage,
     UserMessage,
 )
-from sandloop.models.prices import priced
+from sandloop.models.prices import Billing, at_list_price
 from sandloop_executor.bridge import block_on
 from tests.rig import strictness
 from tests.rig.model_server import Events, ModelServer, Reply, Response
@@ -191,8 +191,9 @@ def test_create_stream_and_usage():
 @pytest.mark.parametrize("model", ["gpt-4o", "gemini-2.5-pro", "deepseek-chat"])
 @pytest.mark.parametrize("prompt", [7, 300_000])
 def test_the_cost_is_the_lists_with_its_tiers_and_hours(model, prompt):
-    usage = asyncio.run(priced(Usage(prompt_tokens=prompt, completion_tokens=50), model, None))
-    tokens = genai_prices.Usage(input_tokens=prompt, output_tokens=50)
+    usage = Usage(prompt_tokens=prompt, completion_tokens=50)
+    usage = asyncio.run(at_list_price(usage, Billing(cache_read=5), "http://gateway", model))
+    tokens = genai_prices.Usage(input_tokens=prompt, output_tokens=50, cache_read_tokens=5)
     assert usage.cost == pytest.approx(float(genai_prices.calc_price(tokens, model).total_price))
 
 
@@ -262,7 +263,11 @@ def test_one_bad_schema_is_not_taken_for_a_lack_of_schemas():
 
 @pytest.mark.parametrize(
     ("tail", "deployment"),
-    [("/", "m"), ("/openai/deployments/d/chat/completions?api-version=1", "d")],
+    [
+        ("/", "m"),
+        ("/openai/v1/", "m"),
+        ("/openai/deployments/d/chat/completions?api-version=1", "d"),
+    ],
 )
 def test_an_azure_url_may_be_as_long_as_the_portal_shows_it(tail, deployment):
     with ModelServer(["ok"]) as server:

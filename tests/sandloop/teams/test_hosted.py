@@ -131,12 +131,12 @@ def test_a_saved_conversation_goes_on_after_the_server_has_forgotten_it(api, los
 
 
 def test_calls_are_limited_and_a_failed_turn_leaves_none_open(api):
-    failure = output(status="failed", error={"message": "Overloaded"})
+    failure = output(status="failed", error={"message": f"Overloaded {KEY}"})
     api.answers += [output(DOUBLING), failure, output(DOUBLING), output(words("42."))]
     helper = agent(api, double, max_tool_iterations=1)
 
     async def run():
-        with pytest.raises(ModelError, match="Overloaded"):
+        with pytest.raises(ModelError, match=r"Overloaded \*\*\*"):
             await helper.run(task="Double.")
         await helper.run(task="Double.")
 
@@ -168,6 +168,8 @@ def test_errors_name_the_cause_and_no_key(api):
     assert KEY not in str(raised.value)
     with pytest.raises(ConfigurationError, match="retired"):
         agent(api, thread_id="thread_1")
+    with pytest.raises(ConfigurationError, match="`background`"):
+        agent(api, background=True)
     with pytest.raises(ConfigurationError, match="absent"):
         asyncio.run(agent(api).on_upload_for_code_interpreter([__file__, "absent"]))
     assert len(api.requests) == 1

@@ -37,8 +37,15 @@ def main(repository: str, folder: Path, as_gguf: bool) -> int:
     try:
         # Asked first because a download that cannot reach the hub settles for the files it has.
         HfApi().model_info(repository)
-        exists = not as_gguf or HfApi().repo_exists(source)
-        weights = fetch(source, allow_patterns=pattern, dry_run=True) if exists else []
+        weights = []
+        if not as_gguf or HfApi().repo_exists(source):
+            weights = snapshot_download(
+                source,
+                local_dir=folder,
+                allow_patterns=pattern,
+                ignore_patterns="*/*",
+                dry_run=True,
+            )
         if as_gguf and len(weights) != 1:
             print(f"Ollama 0.34.1 and later need {source} to hold exactly one Q4_K_M file")
             return UNUSABLE

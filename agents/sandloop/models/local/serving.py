@@ -34,6 +34,6 @@ async def open_local_model(
         ollama.preload(choice.model)
         options = {**_DEFAULTS, "price": (0, 0), "context_window": CONTEXT_TOKENS, **choice.options}
         async with OpenAIChatCompletionClient(
-            choice.model, base_url=ollama.base_url, api_key="", **options
+            choice.model, base_url=ollama.base_url, api_key="", is_ollama=True, **options
         ) as client:
             yield client
