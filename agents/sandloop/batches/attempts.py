@@ -2,13 +2,13 @@
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from sandloop_executor.errors import SandboxLostError, SandloopError
+from sandloop_executor.errors import ConfigurationError, SandboxLostError, SandloopError
 from sandloop_executor.single_use import Program
 
 from ..programs import Inputs, Results, Stage
@@ -79,11 +79,24 @@ async def run_code(job: Job, inputs: Inputs | None, results: Results, stage: Sta
 
 
 def results_for(job: Job, out: Path | None) -> Results:
+    return Results.of(job.expect, out / folder_name(job.id) if out and job.expect else None)
+
+
+def folder_name(id: str | int) -> str:
     """Each job has a folder of its own in `out`, named by its id with `%` escapes."""
-    if not (out and job.expect):
-        return Results.of(job.expect, None)
-    name = quote(str(job.id), safe="", errors="surrogatepass")
+    name = quote(str(id), safe="", errors="surrogatepass")
     name = "%2E" + name[1:] if name.startswith(".") else name
     if len(name) > _LONGEST_NAME:
         name = f"{name[:_LONGEST_NAME]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-    return Results.of(job.expect, out / name)
+    return name
+
+
+def check_folders_differ(ids: Iterable[str]) -> None:
+    """Raises ConfigurationError for ids that macOS or Windows would give one folder."""
+    owners: dict[str, str] = {}
+    for id in ids:
+        if (other := owners.setdefault(folder_name(id).lower().rstrip("."), id)) != id:
+            raise ConfigurationError(
+                f"The jobs {other!r} and {id!r} would share a folder in --out on this system, and "
+                "replace each other's files. Give one another id."
+            )

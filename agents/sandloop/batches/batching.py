@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import json
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
@@ -24,7 +25,7 @@ from .job_list import JobList, Source, path_of
 from .jobs import Job
 from .ledger import Ledger, lock_file_of, locked
 from .options import BatchOptions, default_jobs, out_folder, report_file, seal_for
-from .result import FAILING, UNDECIDED, BatchResult
+from .result import FAILING, UNDECIDED, BatchResult, JobResult
 
 if TYPE_CHECKING:
     from .tasks import Tasks
@@ -84,16 +85,20 @@ class Batch:
             inputs = await in_daemon_thread(lambda: Inputs.of(self._files, own))
             self._stage = stage = Stage(inputs, self._sandbox, self._on_progress)
             await stack.enter_async_context(stage)
-            self._jobs = jobs = JobList(self._source, stage.settings, own)
+            self._jobs = jobs = JobList(self._source, stage, own)
             stack.callback(jobs.close)
             # A pipe may never end, and a caller's generator may be tied to the caller's thread.
             in_thread = in_daemon_thread if jobs.is_text else call_back
             await in_thread(lambda: jobs.load(self._circumstances))
+            if self._out and sys.platform != "linux":
+                attempts.check_folders_differ(jobs.digests)
             if self._results:
                 await to_the_end(asyncio.to_thread(stack.enter_context, locked(self._results)))
             seal = seal_for(self._results)
-            opening = asyncio.to_thread(Ledger, self._results, jobs.digests, self._redo, seal)
+            opening = asyncio.to_thread(Ledger, self._results, jobs.digests, self._stands, seal)
             self._ledger = await to_the_end(opening)
+            if sys.platform == "win32":  # There, an open file cannot be replaced by the next batch.
+                stack.callback(self._ledger.let_go)
             self.result = BatchResult(self._ledger, stage.notes)
             try:
                 if self.result.skipped < self.result.total:
@@ -104,6 +109,12 @@ class Batch:
                 self.result.duration = time.perf_counter() - began
                 await to_the_end(asyncio.to_thread(self._report))
         return self.result
+
+    def _stands(self, earlier: JobResult) -> bool:
+        """Whether a job that has not changed can be skipped."""
+        folder = self._out and self._out / attempts.folder_name(earlier.id)
+        has_its_files = not folder or all((folder / it).exists() for it in earlier.files)
+        return has_its_files and earlier.status not in self._redo
 
     def _own_files(self) -> list[Path]:
         """No job gets these, and they change no digest."""

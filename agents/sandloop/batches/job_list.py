@@ -9,10 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from sandloop_executor.errors import ConfigurationError
-from sandloop_executor.options import Settings
 from sandloop_executor.sandbox import StrPath
 
-from ..programs import Inputs
+from ..programs import Inputs, Stage
 from ..programs.paths import absolute, may_be_copied, to_read
 from .jobs import Job
 from .lines import numbered_lines, parsed
@@ -28,15 +27,15 @@ def path_of(source: Source) -> Path | None:
 
 
 class JobList:
-    def __init__(self, source: Source, settings: Settings, besides: Collection[Path]) -> None:
+    def __init__(self, source: Source, stage: Stage, besides: Collection[Path]) -> None:
         """`besides` are files of the batch's own, which no job is given."""
         self.digests: dict[str, str] = {}
         """By id, in order. Each covers all that the job's result depends on."""
-        self._source, self._settings = source, settings
+        self._source, self._settings = source, stage.settings
         self.is_text = isinstance(source, str | os.PathLike)
         self.path = path_of(source)
         self._folder = self.path.parent if self.path else Path.cwd()
-        self._listing = lru_cache(16)(lambda paths: Inputs.of(paths, besides))
+        self._listing = lru_cache(16)(lambda paths: Inputs.of(paths, besides).sparing(stage.inputs))
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
 
     def load(self, circumstances: Callable[[Job], str]) -> None:

@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO
@@ -47,23 +47,27 @@ def locked(results: Path) -> Iterator[None]:
 
 class Ledger:
     def __init__(
-        self, path: Path | None, digests: Mapping[str, str], redo: Container[str], seal: str = ""
+        self,
+        path: Path | None,
+        digests: Mapping[str, str],
+        stands: Callable[[JobResult], bool] = lambda result: True,
+        seal: str = "",
     ) -> None:
-        """Results that are stale, or have a status in `redo`, are dropped. No path, no file.
+        """Results that are stale, or that `stands` turns down, are dropped. No path, no file.
 
         Those of other jobs than these stay, and are not counted. With a `seal`, each line is
         signed, and one that is not counts as stale.
         """
-        self.path, self.digests, self._seal = path, digests, seal.encode()
+        self.path, self.digests, self._stands, self._seal = path, digests, stands, seal.encode()
         self.done: dict[str, int] = {}
         """Where the result of each finished job starts."""
         self.statuses: Counter[str] = Counter()
         with self._explained():
             if path and path.exists():
-                with path.open("rb") as old, replacing(path) as partial, partial.open("wb") as new:
+                with replacing(path) as partial, path.open("rb") as old, partial.open("wb") as new:
                     shutil.copymode(path, partial)
-                    self._carry_over(old, new, redo)
-            self._file = path.open("a+b") if path else tempfile.TemporaryFile()  # noqa: SIM115
+                    self._carry_over(old, new)
+            self._file: IO[bytes] = path.open("a+b") if path else tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
     def add(self, result: JobResult) -> None:
@@ -80,18 +84,26 @@ class Ledger:
         self._file.seek(self.done[key])
         return JobResult.model_validate(json.loads(self._file.readline()))
 
+    def let_go(self) -> None:
+        """Close the file, and read from a copy from now on."""
+        with self._explained(), self._file as file:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+            file.seek(0)
+            shutil.copyfileobj(file, self._file)
+
     def _count(self, result: JobResult, at: int) -> None:
         self.done[str(result.id)] = at
         self.statuses[result.status] += 1
 
-    def _carry_over(self, old: IO[bytes], new: IO[bytes], redo: Container[str]) -> None:
+    def _carry_over(self, old: IO[bytes], new: IO[bytes]) -> None:
         for number, line in enumerate(old, 1):
             if not (line.strip() and (result := self._parsed(number, line))):
                 continue
             key = str(result.id)
             if key in self.digests:
                 is_current = result.digest == self.digests[key] and self._is_ours(line.rstrip())
-                if key in self.done or not is_current or result.status in redo:
+                if key in self.done or not is_current or not self._stands(result):
                     continue
                 self._count(result, new.tell())
             new.write(line.rstrip() + b"\n")

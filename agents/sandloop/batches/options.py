@@ -4,23 +4,20 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.home import sandloop_home
-from sandloop_executor.options import SandboxOptions, Settings
+from sandloop_executor.options import Settings
 from sandloop_executor.progress import OnProgress
 from sandloop_executor.sandbox import StrPath
 
 from ..ci import in_checkout
+from ..model_options import ModelOptions
 from ..programs.paths import replacing, to_write
 from .result import JobResult
 
-if TYPE_CHECKING:
-    from ..models import ModelClient
 
-
-class BatchOptions(SandboxOptions, total=False):
+class BatchOptions(ModelOptions, total=False):
     """The keyword arguments of `batch`. docs/ci.md gives each one's meaning and default."""
 
     jobs: int
@@ -35,13 +32,6 @@ class BatchOptions(SandboxOptions, total=False):
     setup_allow: Iterable[str]
     on_result: Callable[[JobResult], object] | None
     on_progress: OnProgress
-    model: "str | ModelClient | None"
-    base_url: str | None
-    config: str | Path | None
-    max_turns: int
-    max_tokens: int | None
-    max_cost: float | None
-    deadline: float | None
 
 
 def default_jobs(settings: Settings) -> int:

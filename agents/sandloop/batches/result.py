@@ -48,9 +48,15 @@ class JobResult(BaseModel, frozen=True):
     @property
     def why(self) -> str:
         """One line on how it ended."""
-        last_words = plain(self.stderr[-2000:]).strip().rpartition("\n")[2]
-        said = self.notes[:1] if self.status != "error" or not last_words else [last_words]
-        return " ".join((said or [f"Exit code {self.exit_code}."])[0].split())[:200]
+        said = self.notes[:1] or [f"Exit code {self.exit_code}."]
+        if self.status == "error":  # A test runner gives its verdict on stdout.
+            complaint = _last_line(self.stderr)
+            said = [complaint] if complaint else [*said, _last_line(self.stdout)]
+        return " ".join(" ".join(said).split())[:200]
+
+
+def _last_line(output: str) -> str:
+    return plain(output[-2000:]).strip().rpartition("\n")[2]
 
 
 class BatchResult:

@@ -22,6 +22,7 @@ from sandloop_executor.workdir import changes_in, checked_name
 from .paths import absolute, to_read
 
 _PAGE = 4096
+_CLASHES_SHOWN = 10
 
 
 @dataclass
@@ -83,6 +84,35 @@ class Inputs:
         folders = {folder for name in [*files, *links] for folder in parents(name)}
         return Inputs(files, links=links, folders=folders)
 
+    def sparing(self, shared: "Inputs") -> "Inputs":
+        """Without what came in by `DIR/.` alone, and would replace something that `shared` names.
+
+        Or a submission could bring its own version of the tests that grade it.
+        """
+        named, meant = set(shared.named.values()) - {"."}, set(self.named.values())
+        ways = {folder for name in named for folder in parents(name)}
+
+        def is_taken(name: str, *kinds: Collection[str]) -> bool:
+            path = [*parents(name), name]
+            is_guarded = name in ways or not named.isdisjoint(path)
+            return is_guarded and meant.isdisjoint(path) and any(name in it for it in kinds)
+
+        plain = (shared.files, shared.links)
+        clashes = {it for it in self.folders if is_taken(it, *plain)}
+        clashes |= {it for it in [*self.files, *self.links] if is_taken(it, *plain, shared.folders)}
+        if not clashes:
+            return self
+
+        def keeps(name: str) -> bool:
+            return clashes.isdisjoint([name, *parents(name)])
+
+        kept = self.only(keeps)
+        kept.folders.update(filter(keeps, self.folders))
+        listed = ", ".join(sorted(clashes)[:_CLASHES_SHOWN])
+        kept.notes = [*self.notes, f"Not copied, as --file gives the same name: {listed}."]
+        kept.named = self.named
+        return kept
+
     @cached_property
     def size(self) -> int:
         """The room that they take inside, where each file fills whole pages."""
@@ -130,7 +160,7 @@ class Inputs:
         around = next((it for it in self.named if path.is_relative_to(it)), None)
         if around:
             name = (self.named[around] / path.relative_to(around)).as_posix()
-        elif os.path.basename(os.fspath(given).rstrip("/")) == ".":
+        elif os.path.basename(os.fspath(given).rstrip("/" + os.sep)) == ".":
             name = "."
         else:
             name = checked_name(path.name)
@@ -185,7 +215,9 @@ class Inputs:
 def _target_of(link: Path, root: Path) -> str:
     """An absolute link into the folder must follow the folder to its new place."""
     target = os.readlink(link)
-    return os.path.relpath(target, link.parent) if Path(target).is_relative_to(root) else target
+    if Path(target).is_relative_to(root):
+        target = os.path.relpath(target, link.parent)
+    return target.replace(os.sep, "/")
 
 
 def _clash(name: str) -> ConfigurationError:

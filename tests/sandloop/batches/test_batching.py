@@ -188,3 +188,35 @@ def test_a_task_is_a_job_too():
 def test_a_task_with_no_model_stops_the_batch_at_once(no_sandbox):
     with pytest.raises(ConfigurationError, match="No model is configured"):
         batch([*jobs(c=""), {"id": "t", "task": "Count."}])
+
+
+def test_a_submission_cannot_replace_the_files_that_grade_it():
+    for folder in ("starter", ".", "forger"):
+        Path(folder, "tests").mkdir(parents=True)
+        for name in ("answer", "check", "tests/a"):
+            Path(folder, name).write_text(f"{folder} ")
+    Path("linker").mkdir()
+    Path("linker/tests").symlink_to("elsewhere")
+    Path("linker/check/in").mkdir(parents=True)
+    given = {"forger": "forger/.", "linker": "linker/.", "meant": "forger/check"}
+    command = "cat answer check tests/a"
+    source = [{"id": name, "command": command, "files": it} for name, it in given.items()]
+    for name in ("check", "tests/a"):
+        Path("starter", name).unlink()
+    result = batch(source, files=["starter/.", "check", "tests"])
+    assert [it.stdout for it in result] == ["forger . . ", "starter . . ", "starter forger . "]
+    assert result["forger"].notes == ["Not copied, as --file gives the same name: check, tests/a."]
+
+
+def test_a_job_whose_files_are_gone_is_run_again():
+    source = [{"id": name, "command": "touch made", "expect": "made"} for name in "ab"]
+    assert ran(source, out="out") == ["a", "b"]
+    Path("out/b/made").unlink()
+    assert ran(source, out="out") == ["b"]
+    assert Path("out/b/made").exists()
+
+
+def test_ids_that_would_share_a_folder_are_refused_on_macos(no_sandbox, monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    with pytest.raises(ConfigurationError, match="'Bob' and 'bob' would share a folder"):
+        batch(jobs(Bob="", bob=""), out="out")

@@ -12,15 +12,16 @@ from sandloop import ConfigurationError, batch
 from sandloop.batches.job_list import JobList
 from sandloop.batches.jobs import Job
 from sandloop.batches.lines import parsed
-from sandloop_executor.options import Settings
+from sandloop.programs import Inputs, Stage
+from sandloop_executor.progress import ignore_progress
 
-SETTINGS = Settings.of({})
+STAGE = Stage(Inputs(), {}, ignore_progress)
 TWO = '{"id": "é", "code": "a\u2028b"}\n{"id": 2, "command": ["ls"], "task": null}\n'
 
 
 def digests_of(data):
     Path("jobs.jsonl").write_bytes(data)
-    with closing(JobList("jobs.jsonl", SETTINGS, [])) as jobs:
+    with closing(JobList("jobs.jsonl", STAGE, [])) as jobs:
         jobs.load(lambda job: "")
         return jobs.digests
 
@@ -102,14 +103,12 @@ values = st.recursive(
 @given(st.dictionaries(st.sampled_from(list(Job.model_fields)), values, max_size=3))
 def test_any_line_is_a_job_or_a_refusal(fields):
     with suppress(ConfigurationError):
-        job = Job.of(parsed(json.dumps({"id": "a", "code": ""} | fields)), SETTINGS)
+        job = Job.of(parsed(json.dumps({"id": "a", "code": ""} | fields)), STAGE.settings)
         assert str(job.id).strip()
 
 
 def test_jobs_wait_on_disk():
-    with closing(
-        JobList(({"id": n, "code": "#" * 20_000} for n in range(500)), SETTINGS, [])
-    ) as it:
+    with closing(JobList(({"id": n, "code": "#" * 20_000} for n in range(500)), STAGE, [])) as it:
         tracemalloc.start()
         it.load(lambda job: "")
         assert sum(1 for _ in it.without({"0"})) == 499

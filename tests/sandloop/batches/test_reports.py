@@ -15,7 +15,7 @@ texts = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
 
 def result_with(name, text):
     """A job that passed, one that failed with this name and output, and one that did not run."""
-    ledger = Ledger(None, dict.fromkeys(["passed", name, "waiting"], "digest"), ())
+    ledger = Ledger(None, dict.fromkeys(["passed", name, "waiting"], "digest"))
     ledger.add(JobResult(id="passed", status="ok", passed=True, digest="digest"))
     said = {"stdout": text, "stderr": text, "notes": [text]}
     ledger.add(JobResult(id=name, status="error", passed=False, digest="digest", **said))
@@ -50,8 +50,22 @@ def test_nothing_that_a_job_says_is_markdown(name, text):
 
 def test_the_results_and_the_junit_report_are_safe_to_print_in_a_log(tmp_path):
     said = "a\n::error::b ##[error]c"
-    ledger = Ledger(tmp_path / "results", {"a": "digest"}, ())
+    ledger = Ledger(tmp_path / "results", {"a": "digest"})
     ledger.add(JobResult(id="a", status="error", passed=False, digest="digest", stderr=said))
     printed = ledger.path.read_text() + "".join(junit.report(BatchResult(ledger, []), "jobs"))
     assert "\n::" not in printed and "##[" not in printed
     assert ledger.read("a").stderr == said
+
+
+def test_a_failure_with_a_silent_stderr_is_explained_by_its_stdout():
+    said = {"exit_code": 1, "stdout": "F.\n1 failed, 1 passed\n"}
+    job = JobResult(id="a", status="error", passed=False, digest="digest", **said)
+    assert job.why == "Exit code 1. 1 failed, 1 passed"
+
+
+def test_results_can_be_read_once_their_file_is_let_go(tmp_path):
+    ledger = Ledger(tmp_path / "results", {"a": "digest"})
+    ledger.add(JobResult(id="a", status="ok", passed=True, digest="digest", stdout="kept"))
+    ledger.let_go()
+    ledger.path.write_text("")
+    assert ledger.read("a").stdout == "kept"
