@@ -20,6 +20,8 @@ from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.guest.wanted import is_wanted
 from sandloop_executor.home import sandloop_home
 from sandloop_executor.listener import OnBytes
+from sandloop_executor.network.pip import HostPip
+from sandloop_executor.network.refusal import Refusal
 from sandloop_executor.options import GIB, SandboxOptions
 from sandloop_executor.progress import OnProgress
 from sandloop_executor.result import ExecutionResult
@@ -123,13 +125,21 @@ async def restore(box: SingleUseSandbox, expected: Sequence[str]) -> None:
 async def _key(setup: Setup, seen: Inputs, box: SingleUseSandbox) -> str:
     import hashlib
 
-    settings = box.settings
-    system = [box.backend, settings.image, box.image_id, (await _snapshot(box, "describe")).stdout]
-    given = [setup.command, settings.env, sorted(settings.allow.entries), _SNAPSHOT.read_text()]
+    settings, script = box.settings, _SNAPSHOT.read_text("utf-8")
+    described, indexes = await asyncio.gather(_snapshot(box, "describe"), _indexes())
+    system = [box.backend, settings.image, box.image_id, described.stdout, indexes]
+    given = [setup.command, settings.env, sorted(settings.allow.entries), script]
     files = await asyncio.to_thread(lambda: seen.digest)
     week = time.time() // _WEEK  # So that what is not pinned does not grow old.
     whole = json.dumps([system, given, files, week], sort_keys=True)
     return hashlib.sha256(whole.encode()).hexdigest()
+
+
+async def _indexes() -> str:
+    """Another index may have other packages by the same names. The platform is keyed apart."""
+    with suppress(Refusal):  # A pip that does not start installs nothing.
+        return await HostPip({"python": "3.0.0", "machine": "any", "libc": "musl"}).identity()
+    return ""
 
 
 async def _make(

@@ -50,7 +50,7 @@ def test_a_new_interpreter_sees_the_packages_that_a_block_does(run):
     assert run(script, install=True).stdout == "False []\n"
 
 
-def test_the_key_covers_all_that_the_setup_sees(run, project):
+def test_the_key_covers_all_that_the_setup_sees(run, project, monkeypatch):
     (project / "deps").write_text("1\n")
     (project / "code").write_text("1\n")
     setup = Setup("cat * > /tmp/seen", files=["deps"])
@@ -58,6 +58,9 @@ def test_the_key_covers_all_that_the_setup_sees(run, project):
     (project / "code").write_text("2\n")
     assert REUSED in run("true", setup=setup).notes
     assert REUSED not in run("true", setup=setup, env={"A": "1"}).notes
+    with monkeypatch.context() as patch:
+        patch.setenv("PIP_INDEX_URL", (project / "other-index").as_uri())
+        assert REUSED not in run("true", setup=setup).notes
     (project / "deps").write_text("2\n")
     assert run("cat /tmp/seen", setup=setup).stdout == "2\n"
 
