@@ -1,8 +1,10 @@
 """What `sandloop exec` does: from its arguments to a program, and from its result to an exit."""
 
+import codecs
 import dataclasses
 import json
 import os
+import stat
 import sys
 from pathlib import Path
 from typing import Any, cast
@@ -22,7 +24,7 @@ from . import exits
 from .stopping import run_until_stopped
 from .streams import ProgramOutput, write_all
 
-_LANGUAGES = {".sh": "sh", ".bash": "sh", ".js": "js", ".mjs": "js", ".cjs": "js"}
+_LANGUAGES = {".py": "py", ".sh": "sh", ".bash": "sh", ".js": "js", ".mjs": "js", ".cjs": "js"}
 _INTERPRETERS = {
     "python": ["python3"],
     "sh": ["sh", "-c", 'exec "$(command -v bash || echo sh)" "$@"', "sh"],
@@ -59,23 +61,36 @@ class Invocation:
         if not (self.file or self.command or self.code is not None):
             if self.passes_stdin or os.isatty(0) or not (code := _read_stdin()).strip():
                 raise ConfigurationError(f"There is nothing to run. {_FORMS}")
-            return self._block(_decoded(code), b"")
+            is_shell = checked_language("", self.language or "python") == "sh"
+            return self._block(_decoded(_for_a_shell(code) if is_shell else code), b"")
         stdin = _read_stdin() if self.passes_stdin else b""
         if self.code is not None:
             return self._block(self.code, stdin)
         start = self._start_of(self.file, inputs.name_of(self.file)) if self.file else []
         return Program(command=[*start, *self.words[1:], *(self.command or ())], stdin=stdin)
 
+    def mended(self, inputs: Inputs) -> Inputs | None:
+        """The file in a form that its shell can read, if it has another."""
+        if not self.file or self._language_of(self.file) != "sh":
+            return None
+        with open(self.file, "rb") as file:
+            script = file.read(MAX_CODE)
+        if len(script) == MAX_CODE or (readable := _for_a_shell(script)) == script:
+            return None
+        return Inputs(texts={inputs.name_of(self.file): readable})
+
     def _block(self, code: str, stdin: bytes) -> Program:
         return Program(code, checked_language(code, self.language or "python"), stdin=stdin)
 
     def _start_of(self, file: str, name: str) -> list[str]:
-        suffix = Path(name).suffix.lower()
-        language = self.language or ("python" if suffix == ".py" else _LANGUAGES.get(suffix))
-        if not language and os.access(file, os.X_OK):
+        language = self._language_of(file)
+        if not language and os.stat(file).st_mode & stat.S_IXUSR:
             return [f"./{name}"]
-        interpreter = _INTERPRETERS[checked_language("", language or "python")]
-        return [*interpreter, f"./{name}" if name.startswith("-") else name]
+        return [*_INTERPRETERS[language or "python"], f"./{name}" if name.startswith("-") else name]
+
+    def _language_of(self, file: str) -> str | None:
+        language = self.language or _LANGUAGES.get(Path(file).suffix.lower())
+        return language and checked_language("", language)
 
 
 def execute(invocation: Invocation, options: dict[str, Any], *, as_json: bool) -> int:
@@ -106,12 +121,13 @@ def _result_of(invocation: Invocation, options: dict[str, Any], as_json: bool) -
     results = Results.of(expect, out or (None if "work_dir" in options else "."))
     inputs = Inputs.of([*options.pop("files", ()), *filter(None, [invocation.file])])
     stage = Stage(inputs, cast(SandboxOptions, options), log_progress)
-    program = invocation.program(inputs)
+    program, mended = invocation.program(inputs), invocation.mended(inputs)
 
     async def run() -> ExecutionResult:
         async with stage, ProgramOutput() as output:
             await stage.set_up(setup, output.write_aside)
-            result = await stage.run(program, results, on_bytes=None if as_json else output.write)
+            on_bytes = None if as_json else output.write
+            result = await stage.run(program, results, inputs=mended, on_bytes=on_bytes)
         return dataclasses.replace(result, notes=stage.notes + result.notes)
 
     return run_until_stopped(run())
@@ -124,6 +140,13 @@ def _read_stdin() -> bytes:
             f"Stdin holds more than {format_size(MAX_CODE)}. Pass it in with --file."
         )
     return data
+
+
+def _for_a_shell(script: bytes) -> bytes:
+    """A shell takes Windows's line ends as part of a word. The first line tells if it has those."""
+    script = script.removeprefix(codecs.BOM_UTF8)
+    is_from_windows = script.partition(b"\n")[0].endswith(b"\r")
+    return script.replace(b"\r\n", b"\n") if is_from_windows else script
 
 
 def _decoded(code: bytes) -> str:

@@ -134,3 +134,11 @@ def test_it_loads_nothing_that_is_slow_to_load(execute):
     _, _, imports = execute("-c", "1", env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition(" ")[2] for line in imports.decode().splitlines()}
     assert "asyncio" in loaded and not loaded & {"typer", "rich", "pydantic", "docker"}
+
+
+def test_a_shell_script_saved_on_windows_runs_and_stays_as_it_is(execute, tmp_path):
+    script = b"\xef\xbb\xbfx=1\r\nif [ $x = 1 ]; then\r\n  echo one\r\nfi\r\n"
+    (tmp_path / "a.sh").write_bytes(script)
+    assert execute("a.sh", "--work-dir", ".") == (0, b"one\n", b"")
+    assert execute("--language", "sh", stdin=script) == (0, b"one\n", b"")
+    assert (tmp_path / "a.sh").read_bytes() == script
