@@ -2,6 +2,8 @@
 
 import asyncio
 import base64
+import io
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import (
     BlobResourceContents,
@@ -20,20 +23,25 @@ from mcp.types import (
     TextContent,
     ToolAnnotations,
 )
+from PIL import Image
 from pydantic import Field
 
 from sandloop_executor.errors import ConfigurationError, SandloopError
 from sandloop_executor.guest.tree import is_virtual_environment, parents, why_left_out
 from sandloop_executor.options import format_size
+from sandloop_executor.result import ExecutionResult
 from sandloop_executor.sandbox import AsyncSandbox
 from sandloop_executor.workdir import checked_name
 
-from .exports.pictures import picture_type
+from .text import uncoloured
 
 _PATIENCE = 5
 """Seconds that a client is kept waiting for the sandbox. Building its image takes far longer."""
 _LARGEST_FILE = 8 * 1024 * 1024
-_MOST_PICTURES, _LARGEST_PICTURE = 8, 3 * 1024 * 1024
+_LARGEST_REPLY = 10_000_000
+"""A client on the TypeScript SDK drops the connection at a message of 10 MiB."""
+_MOST_PICTURES, _LARGEST_PICTURE, _LONGEST_SIDE = 8, 3 * 1024 * 1024, 8000
+_PULSE = 5.0
 
 FileName = Annotated[str, Field(description="A path relative to the work directory.")]
 
@@ -63,13 +71,13 @@ def server_for(box: AsyncSandbox, description: str) -> MCPServer[None]:
     )
     async def run_code(
         code: Annotated[str, Field(description="The whole program. Print what you want to see.")],
+        context: Context[None],
         language: Literal["python", "sh"] = "python",
     ) -> CallToolResult:
-        with _told_to_the_model():
+        with _told_to_the_model(), _showing_life(context):
             result = await box.run(code, language)
-            pictures = await asyncio.to_thread(_pictures, box.work_dir, result.files)
-        text = TextContent(type="text", text=str(result))
-        return CallToolResult(content=[text, *pictures], is_error=result.status != "ok")
+            content = await asyncio.to_thread(_shown, result, box.work_dir)
+        return CallToolResult(content=content, is_error=result.status != "ok")
 
     @server.tool(annotations=offline, structured_output=False)
     async def put_file(
@@ -89,7 +97,10 @@ def server_for(box: AsyncSandbox, description: str) -> MCPServer[None]:
             name = _open_to_the_model(box.work_dir, path)
             with suppress(FileNotFoundError):
                 _check_size(name, (box.work_dir / name).stat().st_size)
-            return CallToolResult(content=[_as_content(box.work_dir / name, await box.get(name))])
+            content = [_as_content(box.work_dir / name, await box.get(name))]
+        if not _fits(content):
+            raise ToolError(f"Once encoded, {name} is too large to send. Work on it with run_code.")
+        return CallToolResult(content=content)
 
     return server
 
@@ -100,6 +111,22 @@ def _told_to_the_model() -> Iterator[None]:
         yield
     except (SandloopError, OSError) as error:
         raise ToolError(str(error)) from None
+
+
+@contextmanager
+def _showing_life(context: Context[None]) -> Iterator[None]:
+    """A client may give up on a call of which it hears no progress."""
+
+    async def pulse() -> None:
+        for beat in itertools.count(1):
+            await asyncio.sleep(_PULSE)
+            await context.report_progress(beat, message="The code is still running.")
+
+    pulsing = asyncio.create_task(pulse())
+    try:
+        yield
+    finally:
+        pulsing.cancel()
 
 
 def _decoded(content: str) -> bytes:
@@ -131,16 +158,35 @@ def _check_size(name: str, size: int) -> None:
         )
 
 
-def _pictures(folder: Path, names: list[str]) -> list[ImageContent]:
-    paths = [folder / name for name in names if name.lower().endswith((".png", ".jpg", ".jpeg"))]
-    small = [path for path in paths if path.stat().st_size <= _LARGEST_PICTURE]
-    return list(filter(None, (_as_picture(it.read_bytes()) for it in small[:_MOST_PICTURES])))
+def _fits(content: list[ContentBlock]) -> bool:
+    return sum(len(it.model_dump_json().encode()) for it in content) <= _LARGEST_REPLY
+
+
+def _shown(result: ExecutionResult, folder: Path) -> list[ContentBlock]:
+    content: list[ContentBlock] = [TextContent(type="text", text=uncoloured(str(result)))]
+    names = [name for name in result.files if name.lower().endswith((".png", ".jpg", ".jpeg"))]
+    for path in (folder / name for name in names):
+        if len(content) <= _MOST_PICTURES and path.stat().st_size <= _LARGEST_PICTURE:
+            picture = _as_picture(path.read_bytes())
+            if picture and _fits([*content, picture]):
+                content.append(picture)
+    if left_out := len(names) + 1 - len(content):
+        note = f"[{left_out} of the pictures are not shown: too many, too large, or damaged.]"
+        content.append(TextContent(type="text", text=note))
+    return content
 
 
 def _as_picture(data: bytes) -> ImageContent | None:
-    if kind := picture_type(data):
-        return ImageContent(type="image", data=base64.b64encode(data).decode(), mime_type=kind)
-    return None
+    """Only one that a model's API takes, since a client sends it again with every later turn."""
+    try:
+        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as picture:
+            kind, side = "image/png" if picture.format == "PNG" else "image/jpeg", max(picture.size)
+            picture.verify()  # No pixel is decoded on the host.
+    except Exception:  # Pillow has no one class for a damaged file.
+        return None
+    if side > _LONGEST_SIDE:
+        return None
+    return ImageContent(type="image", data=base64.b64encode(data).decode(), mime_type=kind)
 
 
 def _as_content(path: Path, data: bytes) -> ContentBlock:

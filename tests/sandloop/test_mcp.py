@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import os
+import signal
 import subprocess
 import sys
 
@@ -78,7 +79,9 @@ def test_text_that_looks_like_json_is_written_unchanged(call, tmp_path):
 
 def test_each_failure_is_a_result_that_names_its_cause(call, tmp_path):
     (tmp_path / "large").write_bytes(bytes(9 * 1024 * 1024))
+    (tmp_path / "swells").write_bytes(b"\xff" * 8_000_000)
     causes = {
+        "too large to send": ("get_file", {"path": "swells"}),
         "ZeroDivisionError": ("run_code", {"code": "1/0"}),
         "no file 'absent'": ("get_file", {"path": "absent"}),
         "at most 8": ("get_file", {"path": "large"}),
@@ -110,3 +113,43 @@ def test_a_bad_option_ends_the_command_and_leaves_stdout_to_the_protocol():
     ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert (ended.returncode, ended.stdout) == (2, "")
     assert "memory" in ended.stderr
+
+
+def test_only_pictures_that_a_client_can_take_are_shown(call, tmp_path):
+    noise = Image.frombytes("L", (1700, 1700), os.urandom(1700**2))
+    noise.save(tmp_path / "noise", "PNG", compress_level=0)
+    Image.new("L", (8001, 1)).save(tmp_path / "wide", "PNG")
+    code = "cp wide 1.png; head -c 99 noise > 2.png; for n in 3 4 5; do cp noise $n.png; done"
+    (result,) = call(("run_code", {"code": code, "language": "sh"}))
+    assert [it.type for it in result.content] == ["text", "image", "image", "text"]
+    assert base64.b64decode(result.content[1].data) == (tmp_path / "noise").read_bytes()
+    assert result.content[-1].text.startswith("[3 of the pictures are not shown")
+
+
+def test_a_long_call_reports_progress_and_can_be_cancelled(require, tmp_path, monkeypatch):
+    monkeypatch.setattr("sandloop.mcp_server._PULSE", 0.01)
+
+    async def talk():
+        box = AsyncSandbox(backend=require("native"), work_dir=tmp_path)
+        async with box, Client(server_for(box, "")) as client:
+            beats = asyncio.Queue()
+            endless = client.call_tool(
+                "run_code",
+                {"code": "while True: pass"},
+                progress_callback=lambda *it: beats.put(it[0]),
+            )
+            calling = asyncio.create_task(endless)
+            assert [await beats.get(), await beats.get()] == [1, 2]
+            calling.cancel()
+            return await client.call_tool("run_code", {"code": "print('\x1b[31mnext')"})
+
+    assert asyncio.run(talk()).content[0].text == "next"
+
+
+def test_ctrl_c_ends_the_command_while_stdin_is_open(require):
+    command = [sys.executable, "-m", "sandloop", "mcp", "--backend", require("native")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        os.write(server.stdin.fileno(), b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert b'"id":1' in server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == -signal.SIGINT
