@@ -8,12 +8,12 @@ from typing import BinaryIO
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.home import sandloop_home
 
+from ..programs.paths import replacing
 from ..teams.files import load_team, ready_teams, team_as_yaml
 from ..teams.spec import TeamSpec
 from .menu import Menu
 from .refusals import Conflict, NotFound
 from .schemas import Team
-from .scratch import new_id
 
 _NAME = re.compile(r"\w[\w-]{0,63}", re.ASCII)
 _MOST_TEAMS = 200
@@ -56,14 +56,12 @@ class TeamShelf:
             )
         if len({name, *self._saved()}) > _MOST_TEAMS:
             raise Conflict(f"The server keeps at most {_MOST_TEAMS} teams. Delete one first.")
+        if name not in self._saved() and self._path(name).exists():  # As on macOS and Windows.
+            raise Conflict(f"{name}.yaml is taken, perhaps in other capitals. Use another name.")
         self._folder.mkdir(0o700, exist_ok=True)
-        partial = self._folder / f"{new_id()}.partial"
-        try:
+        with replacing(self._path(name)) as partial:
             partial.write_text(team_as_yaml(spec), "utf-8")
             load_team(partial)  # A file has limits of its own.
-            partial.replace(self._path(name))
-        finally:
-            partial.unlink(missing_ok=True)
         return self._read(name)
 
     def delete(self, name: str) -> None:
