@@ -43,7 +43,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -58,7 +58,7 @@ runs:
           sort -z | xargs -0 sha256sum)
         echo "key=$(sha256sum <<<"$PYTHON $sources" | cut -c-32)" >>"$GITHUB_OUTPUT"
 
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: ${{ runner.temp }}/sandloop/venv
         key: sandloop-venv-${{ runner.os }}-${{ runner.arch }}-${{ steps.version.outputs.key }}
@@ -85,7 +85,7 @@ runs:
 
     - id: cached-image
       if: steps.install.outputs.missing
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/sandloop/image.tar
         key: ${{ steps.install.outputs.missing }}-${{ runner.arch }}
@@ -109,14 +109,14 @@ runs:
 
     # Saved now, and not at the job's end: tests that fail must not cost the next run a build.
     - if: steps.install.outputs.missing && steps.cached-image.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/sandloop/image.tar
         key: ${{ steps.install.outputs.missing }}-${{ runner.arch }}
 
     - id: cached-setups
       if: inputs.setup
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/sandloop/home/setups
         key: sandloop-setups-${{ github.job }}-
@@ -167,7 +167,10 @@ runs:
           arguments=(batch "--results=$results" "${flags[@]}" -- "$BATCH")
         fi
         code=0
-        "$RUNNER_TEMP/sandloop/venv/bin/sandloop" "${arguments[@]}" || code=$?
+        # A cancellation signals only this shell. Passed on, it lets a batch write its report.
+        "$RUNNER_TEMP/sandloop/venv/bin/sandloop" "${arguments[@]}" &
+        trap 'kill $! && wait $! || :' INT TERM
+        wait $! || code=$?
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
         if [[ -d $SANDLOOP_HOME/setups ]]; then
           # An entry's name is the hash of all that made it.
@@ -179,7 +182,7 @@ runs:
     - if: >-
         always() && inputs.setup && steps.run.outputs.setups
         && steps.run.outputs.setups != steps.cached-setups.outputs.cache-matched-key
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/sandloop/home/setups
         key: ${{ steps.run.outputs.setups }}

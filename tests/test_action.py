@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +93,18 @@ def test_batch_writes_its_reports(runner):
     assert json.loads(results.read_text())["stdout"] == "1\n"
     assert 'tests="1"' in (runner.workspace / "reports/junit.xml").read_text()
     assert "1 of 1 passed" in (runner.temp / "summary").read_text()
+
+
+def test_a_cancelled_batch_still_writes_its_report(runner):
+    def cancel(shell):
+        assert "first" in shell.stderr.readline()
+        shell.send_signal(signal.SIGTERM)
+
+    runner = runner(batch="jobs.jsonl", junit="junit.xml", options="--jobs=1")
+    jobs = '{"id": "first", "command": "false"}\n{"id": "endless", "command": "sleep 600"}'
+    (runner.workspace / "jobs.jsonl").write_text(jobs)
+    assert runner.step("run", cancel).returncode == 143
+    assert 'type="not_run"' in (runner.workspace / "junit.xml").read_text()
 
 
 def test_it_takes_one_of_run_and_batch(runner):

@@ -19,7 +19,7 @@ class Runner:
         self.context = {f"inputs.{name}": it for name, it in (defaults | inputs).items()}
         self.context |= {"runner.temp": temp, "steps.python.outputs.python-path": sys.executable}
 
-    def step(self, name):
+    def step(self, name, meanwhile=lambda shell: None):
         """Runs the step of this id, and keeps its outputs for later ones."""
         (step,) = (it for it in ACTION["runs"]["steps"] if it.get("id") == name)
         (outputs := self.temp / "outputs").write_text("")
@@ -33,16 +33,19 @@ class Runner:
             "GITHUB_WORKSPACE": self.workspace,
             "RUNNER_TEMP": self.temp,
         } | {name: self._filled(value) for name, value in step.get("env", {}).items()}
-        done = subprocess.run(
+        shell = subprocess.Popen(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
             cwd=self.workspace / self._filled(step.get("working-directory", ".")),
             env=os.environ | {name: str(value) for name, value in env.items()},
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
         )
+        meanwhile(shell)
+        output = shell.communicate()
         for key, _, value in (line.partition("=") for line in outputs.read_text().splitlines()):
             self.context[f"steps.{name}.outputs.{key}"] = value
-        return done
+        return subprocess.CompletedProcess(shell.args, shell.returncode, *output)
 
     def _filled(self, text):
         return re.sub(r"\$\{\{ (\S+) \}\}", lambda it: str(self.context.get(it[1], "")), text)
