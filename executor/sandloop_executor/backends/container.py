@@ -17,10 +17,10 @@ Config = dict[str, Any]
 
 
 def configurations(
-    launch: Launch, place: Place, image: str, volumes: list[str]
+    launch: Launch, place: Place, image: str, volumes: list[str], is_podman: bool
 ) -> Iterator[Config]:
     """Equally safe ones, fastest first. All but the last need an engine that sees this machine."""
-    config = _hardened(launch, place, image, volumes)
+    config = _hardened(launch, place, image, _disks(launch, place, volumes, is_podman))
     if place.can_mount and _can_lend_hosts_file():
         # Setting up even the network `none` is half of a start. Without it, the container still
         # has a namespace with loopback alone, and lacks only the file that names `localhost`.
@@ -44,10 +44,23 @@ def _with_mounts(config: Config, files: Mapping[str, Path]) -> Config:
     return config | {"HostConfig": config["HostConfig"] | {"Mounts": mounts}}
 
 
-def _hardened(launch: Launch, place: Place, image: str, volumes: list[str]) -> Config:
-    settings = launch.settings
+def _disks(launch: Launch, place: Place, volumes: list[str], is_podman: bool) -> dict[str, str]:
+    """The options of each tmpfs, by its path."""
     # Owned by the guest, because runc gives a mount the mode of the image's folder beneath it.
-    sized = f"rw,exec,nosuid,nodev,mode=1777,uid={NOBODY},gid={NOBODY},size={{}}"
+    closed, owned = "ro", f"uid={NOBODY},gid={NOBODY}"
+    if is_podman:
+        # It spells the owner another way, fills a tmpfs from the image, and adds two of its own.
+        closed, owned = "ro,notmpcopyup", "U,notmpcopyup"
+        volumes = [*volumes, "/run", "/var/tmp"]
+    # A volume that an image declares would be writable disk with no limit.
+    return {path.rstrip("/"): closed for path in volumes} | {
+        path: f"rw,exec,nosuid,nodev,mode=1777,{owned},size={size}"
+        for path, size in zip(place.disks, launch.settings.disk_sizes, strict=True)
+    }
+
+
+def _hardened(launch: Launch, place: Place, image: str, disks: dict[str, str]) -> Config:
+    settings = launch.settings
     host_config: dict[str, object] = {
         "AutoRemove": True,
         "LogConfig": {"Type": "none"},  # The default would copy the whole stream to disk.
@@ -64,9 +77,7 @@ def _hardened(launch: Launch, place: Place, image: str, volumes: list[str]) -> C
         "PidsLimit": settings.processes,
         "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
         "Runtime": settings.runtime or "",
-        # A volume that an image declares would be writable disk with no limit.
-        "Tmpfs": dict.fromkeys((path.rstrip("/") for path in volumes), "ro")
-        | dict(zip(place.disks, map(sized.format, settings.disk_sizes), strict=True)),
+        "Tmpfs": disks,
     }
     return {
         "Image": image,

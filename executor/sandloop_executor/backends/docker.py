@@ -1,10 +1,10 @@
 """A container with no network, no privileges and a read-only root, attached to by its stdio."""
 
 import asyncio
+import re
 import socket
 import struct
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
@@ -17,18 +17,16 @@ from ..images import ensure_image
 from ..output import Excerpt
 from . import engine
 from .container import LABEL, Config, configurations
-from .engine import NoDocker
 from .link import Launch, Link, Place
 from .sockets import as_plain_socket
 
 if TYPE_CHECKING:
     from docker import APIClient
 
-__all__ = ["NoDocker", "start"]
-
 _HEADER = struct.Struct("!BxxxI")
 _STDOUT = 1
 _ABANDONED_AFTER = 60
+_UNSTARTED = ("created", "initialized")
 
 _swept: set[str] = set()
 
@@ -78,9 +76,9 @@ class DockerLink(Link):
 
 async def start(launch: Launch) -> Link:
     cancelled = threading.Event()
-    finding = asyncio.ensure_future(in_daemon_thread(lambda: _find_image(launch, cancelled)))
+    finding = asyncio.ensure_future(in_daemon_thread(lambda: _prepare(launch, cancelled)))
     try:
-        link, volumes = await asyncio.shield(finding)
+        link, configs = await asyncio.shield(finding)
     except asyncio.CancelledError:
         cancelled.set()
         await asyncio.wait([finding], timeout=0.5)  # For a build to remove its container.
@@ -88,7 +86,7 @@ async def start(launch: Launch) -> Link:
         raise
 
     async def run() -> None:
-        starting = in_daemon_thread(lambda: _run(link, launch, volumes))
+        starting = in_daemon_thread(lambda: _run(link, configs))
         # The guest is packed while the engine works.
         stream, _ = await asyncio.gather(starting, in_daemon_thread(parcel.program))
         await link.attach(stream)
@@ -101,9 +99,16 @@ async def start(launch: Launch) -> Link:
     return link
 
 
-def _find_image(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink, list[str]]:
-    """A link that is not yet attached, and the volumes that its image declares."""
-    client = engine.connect()
+def _prepare(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink, list[Config]]:
+    """A link that is not yet attached, and the containers to try for it."""
+    client, runtime = engine.connect(), launch.settings.runtime
+    with _explained("The engine could not be examined"):
+        facts = engine.vet(client)
+    if facts.is_podman and runtime not in (None, facts.default_runtime):
+        raise SandboxError(
+            f"Podman's socket takes no runtime, and would use {facts.default_runtime} in place of "
+            f"{runtime}. Set `runtime` in its containers.conf."
+        )
     with _explained("The image could not be read"):
         try:
             image = ensure_image(
@@ -113,15 +118,17 @@ def _find_image(launch: Launch, cancelled: threading.Event) -> tuple[DockerLink,
             client.ping()  # An engine that has gone away is the better explanation.
             if launch.settings.backend or launch.settings.image or engine.is_named():
                 raise
-            raise NoDocker(str(error)) from error
+            raise engine.NoDocker(str(error)) from error
         found = client.api.inspect_image(image)
-    return DockerLink(client.api, image, found["Id"]), list(found["Config"].get("Volumes") or ())
+    link = DockerLink(client.api, image, found["Id"])
+    volumes = list((found.get("Config") or {}).get("Volumes") or ())
+    return link, list(configurations(launch, link.place, image, volumes, facts.is_podman))
 
 
-def _run(link: DockerLink, launch: Launch, volumes: list[str]) -> socket.socket:
+def _run(link: DockerLink, configs: list[Config]) -> socket.socket:
     from docker.errors import APIError
 
-    *quicker, surest = configurations(launch, link.place, link.image, volumes)
+    *quicker, surest = configs
     with _explained(f"No container of {link.image} could be started"):
         for config in quicker:
             with suppress(APIError):
@@ -146,15 +153,19 @@ def _start(link: DockerLink, config: Config) -> socket.socket:
 
 def _attach(api: "APIClient", container: str) -> socket.socket:
     streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
-    attached: Any = api.attach_socket(container, streams)
+    # Podman would hang up at the bytes of Ctrl-P Ctrl-Q, though there is no terminal.
+    attached: Any = api.attach_socket(container, {**streams, "detachKeys": ""})
     return as_plain_socket(getattr(attached, "_sock", attached), release=attached._response.close)
 
 
 def sweep(api: "APIClient", label: str = LABEL, older_than: float = _ABANDONED_AFTER) -> None:
     """Remove containers whose owner died before starting them. They never remove themselves."""
     with suppress(OSError):
-        for container in api.containers(all=True, filters={"label": label, "status": "created"}):
-            if time.time() - container["Created"] >= older_than:
+        containers = api.containers(all=True, filters={"label": label})
+        # The newest stands for now, since the clock of an engine in a VM may be far from ours.
+        now = max((container["Created"] for container in containers), default=0)
+        for container in containers:
+            if container["State"] in _UNSTARTED and now - container["Created"] >= older_than:
                 with suppress(OSError):
                     api.remove_container(container["Id"], v=True)
 
@@ -167,9 +178,9 @@ def _explained(what: str) -> Iterator[None]:
         yield
     except APIError as error:
         said = str(error.explanation)
-        if "python3" in said:
+        if re.search(r"\Wpython3\W.*not found", said):
             said = "it has no `python3` on its PATH. Use an image with Python 3.9 or newer."
-        elif "unknown runtime" in said.lower():
+        elif re.search("unknown (or invalid )?runtime", said.lower()):
             said += ". Name one that `docker info` lists, or leave `runtime` out."
         raise SandboxError(f"{what}: {said}") from None
     except OSError as error:

@@ -36,6 +36,9 @@ def private_pair() -> tuple[socket.socket, socket.socket]:
     """Connected sockets that a forked child does not keep."""
     pair = socket.socketpair()
     _private.update(pair)
+    for end in pair:
+        if end.family in (socket.AF_INET, socket.AF_INET6):  # On Windows. Small frames would wait.
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return pair
 
 
@@ -54,6 +57,8 @@ def as_plain_socket(stream: Any, release: Callable[[], None]) -> socket.socket:
         return plain
     else:  # An SSH channel or a named pipe.
         stream.settimeout(None)
+        if hasattr(stream, "recv_into"):
+            stream = _SharedPipe(stream)
     ours, theirs = private_pair()
 
     def pump_both_ways() -> None:
@@ -69,12 +74,27 @@ def as_plain_socket(stream: Any, release: Callable[[], None]) -> socket.socket:
 
 
 def _pump(source: _Duplex, sink: _Duplex) -> None:
-    with suppress(OSError, EOFError):
+    # A named pipe ends with an error that is no OSError. Whatever it is, both sides must hear.
+    with suppress(Exception):
         while data := source.recv(CHUNK):
             sink.sendall(data)
     for end in (source, sink):
-        with suppress(OSError, EOFError):
+        with suppress(Exception):
             end.shutdown(socket.SHUT_RDWR)
+
+
+class _SharedPipe:
+    """A Windows named pipe that one thread reads while another writes.
+
+    The SDK's `recv` waits on the pipe itself, where the end of a write passes for its own.
+    """
+
+    def __init__(self, pipe: Any) -> None:
+        self._pipe, self.sendall, self.shutdown = pipe, pipe.sendall, pipe.shutdown
+
+    def recv(self, size: int) -> bytes:
+        buffer = bytearray(size)
+        return bytes(buffer[: self._pipe.recv_into(buffer)])
 
 
 class _SharedTls:

@@ -45,7 +45,8 @@ def _bootstrap(client: DockerClient, job: Job, why: str) -> None:
         else:
             raise ImageError(
                 f"{why}, and neither mmdebstrap nor debootstrap is here to make a base without a "
-                f"registry. Run `sudo apt-get install mmdebstrap`, or {_OTHER_BASE}."
+                "registry. Let the engine reach the registry, or on Debian or Ubuntu run "
+                f"`sudo apt-get install mmdebstrap`, or {_OTHER_BASE}."
             )
         job.report("Importing the base")
         repository, tag = BOOTSTRAPPED_BASE.split(":")

@@ -14,7 +14,6 @@ T = TypeVar("T")
 
 POLL_SECONDS = 0.05
 _LOG_LINES_KEPT = 15
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+@")
 
 
@@ -45,8 +44,10 @@ class Job:
 
     def log(self, text: str) -> None:
         """Shows a tool's output as progress, and keeps its end for `failure`."""
-        for line in _URL_CREDENTIALS.sub("****@", _COLOUR.sub("", text)).splitlines():
-            if line := line.strip():
+        from rich.text import Text  # Slow to load, and most starts build nothing.
+
+        for coloured in text.splitlines():
+            if line := _URL_CREDENTIALS.sub("****@", Text.from_ansi(coloured).plain).strip():
                 self._log.append(line)
                 self.report(line)
 

@@ -16,7 +16,8 @@ def recipe(name: str) -> dict[str, bytes]:
         )
     folder = _recipe_folder()
     files = ("Dockerfile", "precompile.py", f"{name}.txt")
-    return {file: (folder / file).read_bytes() for file in files}
+    # Git on Windows may have changed the line ends, and the tag must be the same everywhere.
+    return {file: (folder / file).read_bytes().replace(b"\r\n", b"\n") for file in files}
 
 
 def image_tag(name: str = "default") -> str:

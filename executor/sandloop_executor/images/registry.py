@@ -1,7 +1,9 @@
 """Images that come from elsewhere."""
 
+from typing import Any
+
 from docker import DockerClient
-from docker.errors import APIError, ImageNotFound
+from docker.errors import APIError, NotFound
 
 from sandloop_executor.images.job import Job
 
@@ -13,9 +15,14 @@ class PullError(Exception):
 def is_present(client: DockerClient, image: str) -> bool:
     try:
         client.images.get(image)
-    except ImageNotFound:
+    except NotFound:  # The SDK tells `ImageNotFound` by words that engines do not share.
         return False
     return True
+
+
+def error_in(event: dict[str, Any]) -> str | None:
+    """Of a pull or a build. API 1.48 deprecates `error`, and Podman may send nothing else."""
+    return (event.get("errorDetail") or {}).get("message") or event.get("error")
 
 
 def pull(client: DockerClient, image: str, job: Job) -> None:
@@ -24,8 +31,8 @@ def pull(client: DockerClient, image: str, job: Job) -> None:
     layers: dict[str, tuple[int, int]] = {}
     try:
         for event in job.follow(lambda: client.api.pull(image, stream=True, decode=True)):
-            if "error" in event:
-                raise PullError(event["error"])
+            if reason := error_in(event):
+                raise PullError(reason)
             detail = event.get("progressDetail") or {}
             if event.get("status") == "Downloading" and detail.get("total"):
                 layers[event["id"]] = (detail.get("current", 0), detail["total"])

@@ -1,6 +1,8 @@
 """Gets an image onto the engine, once, however many callers want it."""
 
+import hashlib
 import os
+import socket
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -40,9 +42,9 @@ def ensure_image(
     tag = image_tag(name)
     with _explaining(tag), Job(f"Building the {name} image", on_progress, cancelled) as job:
         if not is_present(client, tag):
-            with _build_lock(job):
+            with _build_lock(job) as builder:
                 if not is_present(client, tag):
-                    build(client, name, ensure_base(client, job), job)
+                    build(client, name, ensure_base(client, job), job, builder)
     return tag
 
 
@@ -61,10 +63,10 @@ def build_image(
     """
     tag = image_tag(name)
     job = Job(f"Building the {name} image", on_progress, cancelled)
-    with _explaining(tag), job, _build_lock(job):
+    with _explaining(tag), job, _build_lock(job) as builder:
         if base:
             _pull_if_missing(client, base, job)
-        build(client, name, base or ensure_base(client, job), job)
+        build(client, name, base or ensure_base(client, job), job, builder)
     return tag
 
 
@@ -81,11 +83,10 @@ def _pull_if_missing(client: DockerClient, image: str, job: Job) -> None:
 
 
 @contextmanager
-def _build_lock(job: Job) -> Iterator[None]:
-    """One lock for all our images, because they share a base.
+def _build_lock(job: Job) -> Iterator[str]:
+    """One lock for all our images, because they share a base, and for all of a user's homes.
 
-    It is not in Sandloop's home: several homes share one engine, where a build that ends removes
-    the first stage of any other.
+    Yields the lock's name, which other users and machines that share the engine do not have.
     """
     import filelock  # Slow to load, and most starts build nothing.
 
@@ -99,7 +100,7 @@ def _build_lock(job: Job) -> Iterator[None]:
         except filelock.Timeout:
             job.report("Waiting for another build")
     try:
-        yield
+        yield hashlib.sha256(os.fsencode(f"{socket.gethostname()}{lock.lock_file}")).hexdigest()[:8]
     finally:
         lock.release()
 

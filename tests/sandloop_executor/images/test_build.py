@@ -90,8 +90,9 @@ def recipe_folder(client, tmp_path, monkeypatch):
 
 
 def leftovers(client):
-    stage = {"label": f"{STAGE_LABEL}=minimal"}
-    return client.api.containers(all=True, filters=stage) + client.api.images(filters=stage)
+    stages = {"label": STAGE_LABEL}
+    found = client.api.containers(all=True, filters=stages) + client.api.images(filters=stages)
+    return [it for it in found if it["Labels"][STAGE_LABEL].startswith("minimal-")]
 
 
 def test_threads_and_processes_share_one_build_that_keeps_no_secret(client, index, recipe_folder):

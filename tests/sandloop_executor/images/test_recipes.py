@@ -30,6 +30,15 @@ def test_a_tag_changes_with_its_own_recipe_only(tmp_path, monkeypatch):
     assert image_tag("minimal") != minimal
 
 
+def test_a_tag_is_the_same_in_a_windows_checkout(tmp_path, monkeypatch):
+    tag = image_tag()
+    for name, content in recipes.recipe("default").items():
+        (tmp_path / name).write_bytes(content.replace(b"\n", b"\r\n"))
+    monkeypatch.setattr(recipes, "_recipe_folder", lambda: tmp_path)
+
+    assert image_tag() == tag
+
+
 def test_an_unknown_name_is_refused_with_the_known_ones():
     with pytest.raises(ConfigurationError, match="default, minimal"):
         image_tag("huge")
