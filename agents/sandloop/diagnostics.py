@@ -1,6 +1,7 @@
 """What works on this machine, found by trying it, and the remedy for what does not."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,6 +11,7 @@ from sandloop_executor.bridge import in_daemon_thread
 from sandloop_executor.errors import SandloopError
 from sandloop_executor.images import image_tag
 from sandloop_executor.images.registry import is_present
+from sandloop_executor.options import SandboxOptions, Settings
 from sandloop_executor.sandbox import AsyncSandbox
 
 from .models import HostedModel, LocalModel, StopReply, choose_model, local, open_model
@@ -37,10 +39,25 @@ class Finding:
     """Whether this shows a backend on which a task can run."""
 
 
+async def examine_backends(options: SandboxOptions) -> AsyncIterator[Finding]:
+    """A cluster is tried only if it is the backend that `options` or the environment names."""
+    try:
+        on_pods = Settings.of(options).backend == "kubernetes"
+    except SandloopError as error:
+        yield Finding("options", "broken", str(error))
+        return
+    if on_pods:
+        yield await _try_limits("pod limits", options | {"backend": "kubernetes"})
+        return
+    for examine in (examine_docker, examine_native):
+        async for finding in examine():
+            yield finding
+
+
 async def examine_docker() -> AsyncIterator[Finding]:
     try:
         client = await in_daemon_thread(engine.connect)
-        version = (await in_daemon_thread(client.version))["Version"]
+        version = (await in_daemon_thread(lambda: engine.vet(client))).version
         is_built = await in_daemon_thread(lambda: is_present(client, image_tag()))
     except (SandloopError, OSError) as error:
         yield Finding("docker", "broken", str(error))
@@ -48,13 +65,16 @@ async def examine_docker() -> AsyncIterator[Finding]:
     yield Finding("docker", "ok", f"engine {version}", usable=not is_built)
     if is_built:
         yield Finding("image", "ok", image_tag())
-        yield await _try_limits("docker", "docker limits")
+        yield await _try_limits("docker limits", {"backend": "docker"})
     else:
         remedy = "It is built on first use, or now with `sandloop image build`."
         yield Finding("image", "note", f"{image_tag()} is not built yet. {remedy}")
 
 
 async def examine_native() -> AsyncIterator[Finding]:
+    if sys.platform != "linux":
+        yield Finding("native", "note", "It is for Linux only.")
+        return
     box = AsyncSandbox(backend="native")
     try:
         async with box:
@@ -63,7 +83,7 @@ async def examine_native() -> AsyncIterator[Finding]:
         yield Finding("native", "broken", str(error))
         return
     yield Finding("native", "ok", offers)
-    yield await _try_limits("native", "native limits")
+    yield await _try_limits("native limits", {"backend": "native"})
     if cgroup := cgroups.create(box.settings):
         cgroup.remove()
     else:
@@ -93,17 +113,18 @@ async def examine_model(
         yield await _hosted_model(choice)
 
 
-async def _try_limits(backend: str, subject: str) -> Finding:
+async def _try_limits(subject: str, options: SandboxOptions) -> Finding:
     failed = []
+    options = options | {"memory": "192m", "processes": 48}
     try:
-        async with AsyncSandbox(backend=backend, memory="192m", processes=48) as box:
+        async with AsyncSandbox(**options) as box:
             for limit, (code, timeout, status) in _TRIALS.items():
                 if (await box.run(code, timeout=timeout)).status != status:
                     failed.append(limit)
     except SandloopError as error:
         return Finding(subject, "broken", str(error))
     if failed:
-        remedy = "Enable the memory and pids cgroup controllers, or use the other backend."
+        remedy = "Enable the memory and pids cgroup controllers, or use another backend."
         return Finding(subject, "broken", f"Not held: {', '.join(failed)}. {remedy}")
     return Finding(subject, "ok", f"each held when tried: {', '.join(_TRIALS)}", usable=True)
 

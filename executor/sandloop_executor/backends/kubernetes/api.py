@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -22,7 +23,10 @@ from . import credentials
 from .template import Json
 
 _TIMEOUT = 30
+_PAGE = 500
 _PAUSES = (0.1, 0.3, 1, 3, None)
+_LONGEST_PAUSE = 10
+_OUTAGE_FORGOTTEN_AFTER = 120
 _BUSY = (409, 429, 500, 502, 503, 504)
 _PROTOCOLS = [Subprotocol(f"v{version}.channel.k8s.io") for version in (5, 4)]
 _REMEDIES = {
@@ -36,6 +40,10 @@ _REMEDIES = {
 }
 
 
+class Unavailable(SandboxError):
+    """The API server cannot be reached, or is too busy."""
+
+
 class Pods:
     """Every method raises SandboxError, with the server's reason and a remedy."""
 
@@ -45,10 +53,21 @@ class Pods:
         self._tls, self._proxy = arguments["verify"], arguments["proxy"]
         self._path = f"/api/v1/namespaces/{namespace}/pods"
         self._authorization: str | None = None
+        self._has_answered = False
+        self._outage: tuple[float, float] | None = None
+        """When a request first and last failed, since the last that did not."""
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=16)
         self._http = httpx2.AsyncClient(
             **arguments, timeout=_TIMEOUT, limits=limits, trust_env=False
         )
+
+    def may_recover(self, within: float) -> bool:
+        """After `Unavailable`. A cluster that has never answered is more likely misnamed than down.
+
+        The time counts from the outage's start, so that queued work does not each wait it out anew.
+        """
+        first, last = self._outage or (0, 0)
+        return self._has_answered and last - first < within
 
     async def create(self, pod: Json) -> Json:
         response = await self._request("POST", "", json=pod)
@@ -68,9 +87,15 @@ class Pods:
 
     async def find(self, **selectors: str) -> tuple[list[Json], datetime]:
         """Some hundreds at most, and the time on the cluster's clock."""
-        response = await self._request("GET", "", params={**selectors, "limit": 500})
-        pods = self._checked(response, "list pods")["items"]
-        return pods, parsedate_to_datetime(response.headers["Date"])
+        pods: list[Json] = []
+        query = {**selectors, "limit": str(_PAGE)}
+        while True:  # A page may be short, or empty, and still not be the last.
+            response = await self._request("GET", "", params=query)
+            page = self._checked(response, "list pods")
+            pods += page["items"]
+            query["continue"] = page["metadata"].get("continue")
+            if not query["continue"] or len(pods) >= _PAGE:
+                return pods, parsedate_to_datetime(response.headers["Date"])
 
     async def states(self, pod: Json) -> AsyncGenerator[Json | None, None]:
         """This state of a pod and each one after it. None, the last, means that it is gone."""
@@ -128,13 +153,26 @@ class Pods:
 
     async def _request(self, method: str, path: str, **options: Any) -> httpx2.Response:
         for pause in _PAUSES:
+            asked_for = 0
             with self._explained(is_final=pause is None):
                 response = await self._http.request(method, self._path + path, **options)
                 self._authorization = response.request.headers.get("Authorization")
-                if pause is None or response.status_code not in _BUSY:
+                self._has_answered = True
+                if response.status_code not in _BUSY:
+                    self._outage = None
                     break
-            await asyncio.sleep((pause or 0) * random.uniform(0.5, 1))
+                if pause is None:
+                    break
+                if (seconds := response.headers.get("Retry-After", "")).isdecimal():
+                    asked_for = min(int(seconds), _LONGEST_PAUSE)
+            await asyncio.sleep(asked_for + (pause or 0) * random.uniform(0.5, 1))
         return response
+
+    def _unavailable(self, message: str) -> Unavailable:
+        now = time.monotonic()
+        first, last = self._outage or (now, now)
+        self._outage = (first if now - last < _OUTAGE_FORGOTTEN_AFTER else now, now)
+        return Unavailable(message)
 
     @contextmanager
     def _explained(self, is_final: bool) -> Iterator[None]:
@@ -147,7 +185,7 @@ class Pods:
             ) from None
         except httpx2.TransportError as error:
             if is_final or isinstance(error, httpx2.TimeoutException):
-                raise SandboxError(
+                raise self._unavailable(
                     f"The cluster at {self._http.base_url} cannot be reached: "
                     f"{str(error) or 'it did not answer'}. Check that `kubectl get pods` works."
                 ) from None
@@ -159,7 +197,8 @@ class Pods:
     def _checked(self, response: httpx2.Response, what: str) -> Json:
         if response.is_success and "json" in response.headers.get("Content-Type", ""):
             return dict(response.json())
-        raise SandboxError(self._refusal(what, response.status_code, response.content))
+        kind = self._unavailable if response.status_code in _BUSY else SandboxError
+        raise kind(self._refusal(what, response.status_code, response.content))
 
     def _refusal(self, what: str, status: int, body: bytes) -> str:
         try:

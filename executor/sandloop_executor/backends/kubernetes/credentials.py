@@ -1,8 +1,11 @@
 """Finding the cluster as kubectl does: KUBECONFIG, ~/.kube/config, or a pod's service account."""
 
+import base64
 import json
 import os
 import re
+import ssl
+import tempfile
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +14,7 @@ from urllib.request import getproxies_environment
 import yaml
 from lightkube import KubeConfig
 from lightkube.config.client_adapter import ConnectionParams
+from lightkube.config.kubeconfig import SingleConfig
 from lightkube.config.models import NameValue, UserExec
 from lightkube.core.exceptions import ConfigError
 
@@ -54,7 +58,11 @@ def load(files: Source) -> tuple[dict[str, Any], str]:
         proxy = _proxy(config.cluster.server) if files else None
         if config.user and config.user.exec:
             _announce_version(config.user.exec)
-        arguments = ConnectionParams().httpx_params(config)
+        with tempfile.TemporaryDirectory(prefix="sandloop-") as folder:
+            _write_out_certificates(config, Path(folder))
+            arguments = ConnectionParams().httpx_params(config)
+        # Python 3.13 asks for extensions that kubectl does not, and that EKS's authority may lack.
+        arguments["verify"].verify_flags &= ~ssl.VERIFY_X509_STRICT
     except yaml.YAMLError:  # Its message quotes the file, tokens and all.
         reason = "it is not valid YAML"
     except (ConfigError, OSError, ValueError, AssertionError) as error:
@@ -85,16 +93,29 @@ def _merged(paths: list[Path]) -> KubeConfig:
     """The first file to define a name wins."""
     merged: dict[str, Any] = {section: [] for section in _SECTIONS}
     for path in reversed(paths):
-        config = yaml.safe_load(path.read_bytes()) or {}
+        config, folder = yaml.safe_load(path.read_bytes()) or {}, path.absolute().parent
         merged["current-context"] = config.get("current-context") or merged.get("current-context")
         for section in _SECTIONS:
             for entry in config.get(section) or ():
                 fields = entry[section.removesuffix("s")]
-                fields |= {
-                    it: str(path.absolute().parent / fields[it]) for it in _PATHS if it in fields
-                }
+                fields |= {it: str(folder / fields[it]) for it in _PATHS if fields.get(it)}
+                if (plugin := fields.get("exec")) and os.path.dirname(plugin["command"]):
+                    plugin["command"] = str(folder / plugin["command"])
                 merged[section].append(entry)
     return KubeConfig.from_dict(merged)
+
+
+def _write_out_certificates(config: SingleConfig, folder: Path) -> None:
+    """lightkube would keep its own files open, and Windows then lets nobody else read them."""
+    for owner, name in (
+        (config.cluster, "certificate_auth"),
+        (config.user, "client_cert"),
+        (config.user, "client_key"),
+    ):
+        if data := getattr(owner, f"{name}_data", None):
+            (folder / name).write_bytes(base64.b64decode(data))
+            setattr(owner, name, str(folder / name))
+            setattr(owner, f"{name}_data", None)
 
 
 def _announce_version(plugin: UserExec) -> None:

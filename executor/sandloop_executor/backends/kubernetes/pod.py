@@ -3,8 +3,9 @@
 import asyncio
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
+from typing import TypeVar
 
 from ...cancellation import to_the_end
 from ...diagnosis import OutOfMemory
@@ -13,11 +14,14 @@ from ...progress import Progress
 from ..container import LABEL
 from ..link import Launch
 from . import manifest, status
-from .api import Pods
+from .api import Pods, Unavailable
 from .stream import Stream
 from .template import Json
 
+T = TypeVar("T")
+
 _SWEEP_EVERY = 60
+_OUTAGE_PAUSE = 2
 _TIME_TO_ANSWER = 5
 _TIME_TO_REPORT = 10
 """A node takes a second or two to notice that a container has ended."""
@@ -42,11 +46,11 @@ class Pod:
         """Join `plain` to the guest's stream. Whatever comes of this, `remove` must follow."""
         self._starting = asyncio.current_task()
         try:
-            made = await to_the_end(self._create())
+            made = await self._through_outages(lambda: to_the_end(self._create()))
         finally:  # What is swept may be what has used up a quota.
             self._sweep_now_and_then()
         manifest.check_admitted(self._manifest, made)
-        await self._wait_until_running(made)
+        await self._through_outages(lambda: self._wait_until_running(made))
         command = manifest.command("doorman")
         connection = await self._pods.execute(self.name, manifest.CONTAINER, command)
         self._stream = Stream(connection, plain, written)
@@ -86,6 +90,23 @@ class Pod:
         made = await self._pods.create(self._manifest)
         self._may_exist = True
         return made
+
+    async def _through_outages(self, work: Callable[[], Awaitable[T]]) -> T:
+        seconds, job = manifest.start_timeout(self._launch.settings), None
+        give_up = time.monotonic() + seconds
+        try:
+            while True:
+                try:
+                    return await work()
+                except Unavailable as error:
+                    if time.monotonic() > give_up or not self._pods.may_recover(seconds):
+                        raise
+                    job = "Waiting for the cluster"
+                    self._launch.on_progress(Progress(job, str(error), lasts=False))
+                await asyncio.sleep(_OUTAGE_PAUSE)
+        finally:
+            if job:
+                self._launch.on_progress(Progress(job, done=True, lasts=False))
 
     async def _wait_until_running(self, latest: Json) -> None:
         seconds, job = manifest.start_timeout(self._launch.settings), None

@@ -69,6 +69,8 @@ def check_starting(pod: Json) -> None:
     if waiting.get("reason") in _NO_CONTAINER:
         raise SandboxError(f"The node could not make a container of {image}: {said}")
     if ended := container(pod, "terminated"):
+        if ended["exitCode"] == 0:
+            raise lost(pod["metadata"]["name"], f"it could not be reached for {PATIENCE} s")
         said = ended.get("message") or f"exit code {ended['exitCode']}"
         raise SandboxError(f"The sandbox did not start in {image}: {said}\n{NEEDS_PYTHON}")
 
