@@ -5,6 +5,7 @@ The supervisor writes this file out, so that interpreters which a block starts c
 
 from __future__ import annotations
 
+import io
 import os
 from typing import Any
 
@@ -54,6 +55,16 @@ class FigureCanvas(FigureCanvasAgg):
 
     def draw_idle(self, *args: Any, **kwargs: Any) -> None:
         """There is no screen to refresh. `plt.savefig` asks for this, which would draw twice."""
+
+
+def as_png(figure: Figure) -> bytes | None:
+    """For a kernel's `display`, which saves it. The end of the cell then need not."""
+    if _is_empty(figure):
+        return None
+    figure.savefig(picture := io.BytesIO(), format="png")
+    if isinstance(figure.canvas, FigureCanvas):
+        figure.canvas.saved_as, figure.stale = _WORK_DIR, False
+    return picture.getvalue()
 
 
 def _is_empty(figure: Figure) -> bool:

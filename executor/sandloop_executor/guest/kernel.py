@@ -6,8 +6,6 @@ in order, a flood is never queued in the kernel, and nothing is lost when the ke
 
 from __future__ import annotations
 
-import base64
-import itertools
 import json
 import os
 import re
@@ -17,15 +15,9 @@ import time
 import warnings
 from typing import Any, NoReturn
 
-from . import jobs, script
+from . import displays, jobs, script
 from .facts import print_facts
 
-_PICTURES = {
-    "image/png": "png",
-    "image/jpeg": "jpg",
-    "image/svg+xml": "svg",
-    "application/pdf": "pdf",
-}
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _CHANNELS = ("shell", "iopub", "stdin", "control", "hb")
 
@@ -65,6 +57,8 @@ def _run_kernel(supervisor: int, connection_file: str) -> None:
     config = Config()
     config.HistoryManager.enabled = False
     config.InteractiveShell.xmode = "Plain"
+    config.InteractiveShell.colors = "nocolor"
+    config.InteractiveShell.display_page = True  # Or `name?` would go to a pager, and be lost.
     config.InteractiveShell.cache_size = 0
     config.Kernel._execute_sleep = 0.0
     app: Any = IPKernelApp.instance(
@@ -74,6 +68,7 @@ def _run_kernel(supervisor: int, connection_file: str) -> None:
     app.initialize([])
     del sys.modules["debugpy"]
     _adapt(app.shell)
+    displays.take_over(app.shell)
     _report_interrupts(app.shell, supervisor)
     _report_exits(app.shell, supervisor)
     app.start()
@@ -81,11 +76,9 @@ def _run_kernel(supervisor: int, connection_file: str) -> None:
 
 def _adapt(shell: Any) -> None:
     shell.events.register("pre_run_cell", lambda cell: jobs.forget_missing_folders())
-    shell.events.register("post_run_cell", _show_figures)
+    shell.events.register("pre_run_cell", lambda cell: _replace_exit(shell))
     # Under a terminal of their own, `!command` lines would have their line ends rewritten.
     shell.system = shell.system_raw
-    # IPython's own would let the cell run on, and then end the kernel under the next one.
-    shell.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
     warnings.filterwarnings("ignore", "To exit: use")
     show_traceback = shell.showtraceback
 
@@ -95,6 +88,13 @@ def _adapt(shell: Any) -> None:
         show_traceback(*arguments, **options)
 
     shell.showtraceback = show_facts_first
+
+
+def _replace_exit(shell: Any) -> None:
+    """IPython's own, which `%reset` brings back, would end the kernel under the next cell."""
+    for name in ("exit", "quit"):
+        if shell.user_ns.get(name) is shell.exiter:
+            shell.push({name: sys.exit}, interactive=False)
 
 
 def _report_interrupts(shell: Any, supervisor: int) -> None:
@@ -120,13 +120,6 @@ def _report_exits(shell: Any, supervisor: int) -> None:
             jobs.report(supervisor, asked_for=script.exit_code(result.error_in_exec.code))
 
     shell.events.register("post_run_cell", after_cell)
-
-
-def _show_figures(result: object) -> None:
-    """As in a notebook, the figures that a cell leaves open are shown."""
-    pyplot = sys.modules.get("matplotlib.pyplot")
-    if pyplot and pyplot.get_fignums() and "sandloop_figures" in pyplot.get_backend():
-        pyplot.show()
 
 
 def _drive(supervisor: int, connection: dict[str, Any]) -> NoReturn:
@@ -155,9 +148,7 @@ def _run_cell(client: Any, code: str) -> int:
         kind, content = message["msg_type"], message["content"]
         if message["parent_header"].get("msg_id") != request:
             continue
-        if kind in ("execute_result", "display_data", "update_display_data"):
-            _show(content["data"])
-        elif kind == "error" and content["ename"] != "SystemExit":
+        if kind == "error" and content["ename"] != "SystemExit":
             lines = (line.rstrip("\n") for line in content["traceback"])
             print(_COLOURS.sub("", "\n".join(lines)), file=sys.stderr)
         elif kind == "status" and content["execution_state"] == "idle":
@@ -168,28 +159,3 @@ def _run_cell(client: Any, code: str) -> int:
         if reply["parent_header"].get("msg_id") == request:
             return int(reply["content"]["status"] != "ok")
     return 1
-
-
-def _show(forms: dict[str, Any]) -> None:
-    """Pictures and pages become files. Whatever has a true text form is printed."""
-    text = forms.get("text/markdown") or forms.get("text/plain", "")
-    for form, extension in _PICTURES.items():
-        if form in forms:
-            data = forms[form].encode() if extension == "svg" else base64.b64decode(forms[form])
-            _save("figure", extension, data)
-            return
-    page = forms.get("text/html")
-    is_placeholder = re.fullmatch(r"(<.*>)?", text)
-    if page and (is_placeholder or 'class="dataframe"' not in page):  # A table's text says it all.
-        _save("output", "html", page.encode())
-    if text and not (page and is_placeholder):
-        print(text)
-
-
-def _save(stem: str, extension: str, data: bytes) -> None:
-    names = (f"{stem}-{number}.{extension}" for number in itertools.count(1))
-    try:
-        with open(next(name for name in names if not os.path.lexists(name)), "wb") as file:
-            file.write(data)
-    except OSError as error:
-        print(f"The {stem} could not be saved: {error.strerror}", file=sys.stderr)

@@ -44,6 +44,33 @@ def test_a_figure_becomes_a_file(box, magic, ending):
     assert box.run("pass").files == []
 
 
+def test_a_figure_from_an_earlier_cell_is_saved_in_the_work_directory(box):
+    box.run("import matplotlib.pyplot as plt\nfigure, axes = plt.subplots()")
+    [picture] = box.run("import os\nos.chdir('/tmp')\nfigure").files
+    box.run("os.chdir(os.environ['SANDLOOP_WORK_DIR'])")
+    assert box.get(picture).startswith(b"\x89PNG")
+
+
+def test_displays_and_their_updates_stay_in_order_with_prints(box):
+    code = "it = display(0, display_id=True)\nfor n in range(1, 99, 2): print(n); it.update(n + 1)"
+    assert box.run(code).output.split() == list(map(str, range(99)))
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [("len?", "Docstring: Return"), ("JSON({'a': 1})", '{"a": 1}'), ("Latex('$x$')", "$x$")],
+)
+def test_help_and_rich_text_are_printed(box, code, text):
+    assert text in printed(box, f"from IPython.display import JSON, Latex\n{code}")
+
+
+@pytest.mark.parametrize("code", ["display({'image/png': 'a'}, raw=True)", "exit(1)"])
+def test_the_kernel_outlives_a_broken_display_and_an_exit_after_a_reset(box, code):
+    printed(box, "%reset -f\nx = 1")
+    assert box.run(code).status == "error"
+    assert printed(box, "x") == "1"
+
+
 def test_shell_lines_run_in_order_with_prints(box):
     assert box.run("print(1)\n!echo 2\nprint(3)").output == "1\n2\n3\n"
     assert printed(box, "lines = !echo a; echo b\nlines") == "['a', 'b']"
