@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import Unpack
 
+from sandloop_executor.network.index import Index
 from sandloop_executor.network.proxy import Proxy
 from sandloop_executor.network.refusal import Refusals
 from sandloop_executor.options import SandboxOptions, Settings
@@ -16,7 +17,8 @@ PLATFORM = {"python": "3.9.18", "machine": "riscv64", "libc": "glibc 2.31"}
 class ProxyClient:
     def __init__(self, platform: dict[str, str] = PLATFORM, **options: Unpack[SandboxOptions]):
         self.refusals = Refusals()
-        self._proxy = Proxy(Settings.of(options), dict(platform), self.refusals.add)
+        settings = Settings.of(options)
+        self._proxy = Proxy(settings.allow, self.refusals.add, index=Index(settings, platform))
 
     async def a_send(self, *pieces: bytes) -> bytes:
         """Send these on one connection and end it. Returns all that comes back."""

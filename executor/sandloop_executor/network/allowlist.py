@@ -17,6 +17,7 @@ PRESETS = {
         "query2.finance.yahoo.com:443",
         "finance.yahoo.com:443",
         "streamer.finance.yahoo.com:443",
+        "nexus-finance-prod.media.yahoo.com:443",
         "guce.yahoo.com:443",
         "consent.yahoo.com:443",
     ),

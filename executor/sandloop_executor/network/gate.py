@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
-from ..options import MIB, Settings
-from .allowlist import PUBLIC
+from ..options import MIB
+from .allowlist import PUBLIC, AllowList
 from .proxy import Proxy
 from .refusal import NotAllowed, Refusal
 from .upstream import Upstream
@@ -32,8 +32,8 @@ class Gate:
         self.refusals: deque[Refusal] = deque(maxlen=50)
         """The latest."""
         login = b"Basic " + base64.b64encode(f"{self.user}:{self.password}".encode())
-        settings = Settings.of({"backend": "native", "allow": [PUBLIC] if allow is None else allow})
-        self._proxy = Proxy(settings, {}, self.refusals.append, login)
+        hosts = AllowList([PUBLIC] if allow is None else allow or ())
+        self._proxy = Proxy(hosts, self.refusals.append, login=login)
         self._serving: set[asyncio.Task[None]] = set()
 
     async def __aenter__(self) -> Self:

@@ -7,17 +7,29 @@ import asyncio
 import hashlib
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
+from ..bridge import in_daemon_thread
 from ..options import format_size
 from .refusal import Refusal
 
 _PLATFORM = re.compile(r"(3\.\d\d?\.\d\d?) ([a-z0-9_]{1,16}) (?:musl|glibc 2\.(\d\d)[.0-9]*)", re.A)
 _VERSION = re.compile(r"[0-9][0-9a-z.!+]{0,80}")
 _TIME = 600
+
+# The host's settings choose the index. They must not change how pip talks, and nothing is
+# installed on the host.
+_PLAIN = {
+    "PIP_QUIET": "0",
+    "PIP_VERBOSE": "0",
+    "PIP_NO_COLOR": "1",
+    "PIP_NO_INPUT": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_REQUIRE_VIRTUALENV": "0",
+}
 
 # pip has no limit on a download's size, and `preexec_fn` is not safe beside threads.
 _WITH_FILE_LIMIT = """
@@ -50,7 +62,10 @@ class HostPip:
         return f"{self._python}-{self._tags[0]}-{digest[:12]}"
 
     async def versions(self, project: str) -> list[str]:
-        _, said = await _run(["-m", "pip", "index", "versions", "--pre", project, *self._options()])
+        command = ["-m", "pip", "index", "versions", project, *self._options()]
+        _, said = await _run([*command, "--pre"])
+        if "--pre cannot be used" in said:  # The host has its own rule on pre-releases.
+            _, said = await _run(command)
         if found := re.search(r"^Available versions: (.*)", said, re.MULTILINE):
             return list(filter(_VERSION.fullmatch, found[1].strip().split(", ")))
         raise Refusal(
@@ -64,15 +79,20 @@ class HostPip:
         command = ["-c", _WITH_FILE_LIMIT, str(largest), "download", f"{project}==={version}"]
         command += ["--no-deps", "--no-cache-dir", f"--dest={folder}", *self._options()]
         succeeded, said = await _run(command, TMPDIR=str(folder))
-        if succeeded and (wheel := next(folder.glob("*.whl"), None)):
+        wheel = next(folder.glob("*.whl"), None) if succeeded else None
+        if wheel and wheel.stat().st_size <= largest:  # Windows has no limit to stop it sooner.
             return wheel
-        if "File too large" in said:
+        if wheel or "File too large" in said:
             raise Refusal(
                 403,
                 f"{project} {version} is larger than the sandbox's /tmp, which holds "
                 f"{format_size(largest)}. Raise `memory`, which sizes it.",
             )
-        raise Refusal(404, f"The host's pip could not download {project} {version}.")
+        raise Refusal(
+            404,
+            f"The host's pip could not download {project} {version}. Check the host's network, "
+            "and whether its pip settings have constraints or require hashes.",
+        )
 
     def _options(self) -> list[str]:
         platforms = (f"--platform={tag}" for tag in self._tags)
@@ -90,21 +110,19 @@ def _platform_tags(machine: str, glibc: str | None) -> list[str]:
 
 async def _run(arguments: list[str], **variables: str) -> tuple[bool, str]:
     """Whether Python succeeded with these arguments, and all that it printed."""
-    # The host's settings choose the index. They must not change how pip talks.
-    plain = {"PIP_QUIET": "0", "PIP_VERBOSE": "0", "PIP_NO_COLOR": "1", "PIP_NO_INPUT": "1"}
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", *arguments),
-        env={**os.environ, **plain, "PIP_DISABLE_PIP_VERSION_CHECK": "1", **variables},
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
+    # Not asyncio's own: the loop that Jupyter chooses on Windows cannot start a process.
+    process = subprocess.Popen(
+        [sys.executable, "-P", *arguments],
+        env={**os.environ, **_PLAIN, **variables},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
     )
     try:
-        said, _ = await asyncio.wait_for(process.communicate(), _TIME)
+        said, _ = await asyncio.wait_for(in_daemon_thread(process.communicate), _TIME)
     except TimeoutError:
         return False, ""
     finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
+        process.kill()
+        process.wait()
     return process.returncode == 0, said.decode(errors="replace")

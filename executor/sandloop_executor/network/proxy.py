@@ -2,13 +2,13 @@
 
 import asyncio
 import hmac
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 
 import h11
 
-from ..options import Settings
 from . import INDEX_HOST
+from .allowlist import AllowList
 from .http import Peer, Stream, destination, passed_on
 from .index import Index
 from .refusal import Refusal
@@ -26,14 +26,15 @@ _CHALLENGE = [
 class Proxy:
     def __init__(
         self,
-        settings: Settings,
-        platform: Mapping[str, object],
+        allow: AllowList,
         on_refusal: Callable[[Refusal], None],
+        *,
+        index: Index | None = None,
         login: bytes | None = None,
     ) -> None:
         """With a `login`, only a request that has it as its Proxy-Authorization is served."""
-        self._allow, self._on_refusal, self._login = settings.allow, on_refusal, login
-        self._index = Index(settings, platform)
+        self._allow, self._on_refusal, self._login = allow, on_refusal, login
+        self._index = index
 
     async def serve(self, connection: Stream) -> None:
         client = Peer(connection, h11.SERVER)
@@ -57,7 +58,7 @@ class Proxy:
         elif request.method.upper() == b"TRACE":
             # The host's proxy would echo the request, with the login that was added to it.
             await client.send_error(405, "TRACE is not passed on.")
-        elif target.host == INDEX_HOST:
+        elif self._index and target.host == INDEX_HOST:
             await self._index.serve(client, path)
         elif request.method == b"CONNECT":
             await _tunnel(client, await route_to(target, "https", self._allow))

@@ -63,6 +63,9 @@ class Tunnels:
 
     @cached_property
     def _proxy(self) -> "Proxy":
-        from .proxy import Proxy  # Most sandboxes never connect, and need not load HTTP.
+        # Most sandboxes never connect, and need not load HTTP.
+        from .index import Index
+        from .proxy import Proxy
 
-        return Proxy(self._settings, self.platform, lambda refusal: self._refusals.add(refusal))
+        index = Index(self._settings, self.platform)
+        return Proxy(self._settings.allow, lambda refusal: self._refusals.add(refusal), index=index)

@@ -96,7 +96,7 @@ class Wheels:
                 403, f"This sandbox has reached its limit of {MOST_FETCHES} package look-ups."
             )
         self._root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._root) as folder:
+        with tempfile.TemporaryDirectory(dir=self._root, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
 
@@ -109,5 +109,6 @@ def _trim(root: Path, spared: Path) -> None:
     excess = sum(size for _, size, _ in wheels) - CACHE_SIZE
     for _, size, path in sorted(wheels):
         if excess > 0 and not path.is_relative_to(spared):
-            path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError, PermissionError):  # Windows keeps what is open.
+                path.unlink()
             excess -= size

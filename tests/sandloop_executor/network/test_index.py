@@ -49,6 +49,9 @@ def cached(cache):
 
 def test_wheels_are_chosen_for_the_guest_whatever_the_host_prefers(index, client, monkeypatch):
     monkeypatch.setenv("PIP_QUIET", "1")
+    monkeypatch.setenv("PIP_ONLY_FINAL", "other")
+    # As under Jupyter on Windows.
+    monkeypatch.delattr(asyncio.SelectorEventLoop, "_make_subprocess_transport")
     monkeypatch.setenv("PIP_NO_BINARY", ":all:")
     best = index.add_wheel("thing", "1.0", tag="cp39-cp39-manylinux_2_31_riscv64")
     index.add_wheel("thing", "1.0")
@@ -58,6 +61,7 @@ def test_wheels_are_chosen_for_the_guest_whatever_the_host_prefers(index, client
     index.add_wheel("thing", "5.0", tag="cp39-cp39-musllinux_1_2_riscv64")
     assert versions(client, "thing") == ["4.0", "1.0"]
     assert client.get(wheel_url("thing", "1.0")) == (200, index.files[best])
+    monkeypatch.delenv("PIP_ONLY_FINAL")
     assert versions(ProxyClient(PLATFORM | {"libc": "musl"}, install=True), "thing")[0] == "5.0"
 
 

@@ -47,7 +47,7 @@ def test_without_it_one_note_names_the_host_and_the_option(backend, yahoo):
 
 def test_the_preset_holds_every_yahoo_host_that_yfinance_calls():
     source = "".join(path.read_text() for path in Path(yfinance.__file__).parent.rglob("*.py"))
-    hosts = set(re.findall(r"""["'](?:https|wss)://([\w.]+\.yahoo\.com)""", source))
+    hosts = set(re.findall(r"""["'](?:https|wss)://([\w.-]+\.yahoo\.com)""", source))
     assert hosts >= set(HOSTS)
     allow = AllowList(["yahoo-finance"])
     assert {host for host in hosts if not allow.admits(Target(host, 443))} == set()
