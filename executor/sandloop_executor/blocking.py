@@ -17,9 +17,12 @@ from .sandbox import AsyncSandbox, StrPath
 
 
 class Sandbox:
-    """A place to run untrusted code. `AsyncSandbox` documents each method.
+    """A place to run untrusted code. It starts on entry, or else on first use.
 
     Any thread may call it. Ctrl-C stops the running block and keeps its files.
+
+    The usual options are `work_dir`, `kernel`, `timeout`, `memory`, `allow`, `install`, `env`,
+    `backend` and `image`. docs/sandbox.md has them all.
     """
 
     def __init__(
@@ -135,6 +138,11 @@ class SandboxPool:
     def close(self) -> None:
         self._finalizer.detach()
         block_on(self.core.close())
+
+
+# So that `help`, and `box.run?` in a notebook, have something to say.
+for _name in ("start", "run", "cancel", "put", "get", "restart", "describe", "as_tool", "close"):
+    getattr(Sandbox, _name).__doc__ = getattr(AsyncSandbox, _name).__doc__
 
 
 def _close_when_dropped(

@@ -14,12 +14,15 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, cast
 
 from .errors import SandloopError
 
 T = TypeVar("T")
+
+WAKE_INTERVAL = 0.2
+"""Neither Ctrl-C on Windows nor a notebook's interrupt is sure to wake a thread that waits."""
 
 
 class _Caller:
@@ -31,7 +34,11 @@ class _Caller:
 
     def serve(self) -> None:
         while self.waiting or not self.inbox.empty():
-            self.inbox.get()()
+            try:
+                work = self.inbox.get(timeout=WAKE_INTERVAL)
+            except Empty:
+                continue
+            work()
 
     def run(self, future: Future[T], function: Callable[[], T]) -> None:
         try:

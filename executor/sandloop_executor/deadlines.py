@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from types import TracebackType
 from typing import Protocol, Self
 
+from .bridge import WAKE_INTERVAL
 from .options import MIB
 
 GRACE = 5.0
@@ -25,6 +26,7 @@ class BlockClock:
 
     async def __aenter__(self) -> Self:
         await self._deadline.__aenter__()
+        self._keep_awake()
         return self
 
     async def __aexit__(
@@ -33,7 +35,12 @@ class BlockClock:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        self._waking.cancel()
         await self._deadline.__aexit__(kind, error, traceback)
+
+    def _keep_awake(self) -> None:
+        """Jupyter acts on the interrupt of a cell that awaits only when its loop next wakes."""
+        self._waking = asyncio.get_running_loop().call_later(WAKE_INTERVAL, self._keep_awake)
 
     @property
     def is_up(self) -> bool:

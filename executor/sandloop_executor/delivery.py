@@ -156,22 +156,30 @@ class Delivery:
         if stat.S_ISDIR(mode) and self._remove_if_ours(path):
             mode = 0
         if mode and not (stat.S_ISREG(mode) and mode & 0o200 and self._matches(self._tree, path)):
-            self._tree.forget(path)  # The caller's version goes in before the next block.
-            path = self._free_name_beside(path)
+            self._settle_beside(path, partial)
+            return
+        is_ours = not mode or self._matches(self._made, path)
+        if mode:  # A private file stays private, and only its readers may execute it.
+            os.chmod(partial, mode & 0o666 | mode_of(partial) & 0o111 & mode >> 2)
+        try:
             os.replace(partial, f"{self._root}/{path}")
-            self._made.record(path)
-            self._set_beside.add(path)
-        else:
-            is_ours = not mode or self._matches(self._made, path)
-            if mode:  # A private file stays private, and only its readers may execute it.
-                os.chmod(partial, mode & 0o666 | mode_of(partial) & 0o111 & mode >> 2)
-            os.replace(partial, f"{self._root}/{path}")
-            self._tree.record(path)
-            if is_ours:
-                self._made.copy_record(path, self._tree)
-            if path == self._wanted:
-                self._tree.name(path)
-            self._forget_if_moved(path)
+        except PermissionError:  # On Windows, a file that a program has open cannot be replaced.
+            self._settle_beside(path, partial)
+            return
+        self._tree.record(path)
+        if is_ours:
+            self._made.copy_record(path, self._tree)
+        if path == self._wanted:
+            self._tree.name(path)
+        self._forget_if_moved(path)
+        self.files.append(path)
+
+    def _settle_beside(self, path: str, partial: str) -> None:
+        self._tree.forget(path)  # The caller's version goes in before the next block.
+        path = self._free_name_beside(path)
+        os.replace(partial, f"{self._root}/{path}")
+        self._made.record(path)
+        self._set_beside.add(path)
         self.files.append(path)
 
     def _make_folder(self, path: str) -> None:

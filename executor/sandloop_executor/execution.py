@@ -66,7 +66,7 @@ class Execution:
             files=sorted(delivery.files),
             notes=notes + why + refusals.notes + delivery.notes() + session.work_dir.take_notes(),
             refused_hosts=refusals.hosts,
-        )
+        )._made_in(session.work_dir.path)
 
     async def _converse(
         self, session: Session, ending: diagnosis.Ending, output: Output, delivery: Delivery

@@ -1,13 +1,24 @@
 """What running a block gives."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 Status = Literal["ok", "error", "timeout", "out_of_memory", "limit", "cancelled", "crashed"]
 
 
+class _Located:
+    """The work directory is no field: a result is compared, stored and sent without it."""
+
+    __slots__ = ("_work_dir",)
+
+    def _made_in(self, work_dir: Path) -> Self:
+        object.__setattr__(self, "_work_dir", work_dir)
+        return self
+
+
 @dataclass(frozen=True, slots=True)
-class ExecutionResult:
+class ExecutionResult(_Located):
     status: Status
     exit_code: int
     output: str
@@ -32,3 +43,9 @@ class ExecutionResult:
             more = f" and {len(self.files) - 20} more" if len(self.files) > 20 else ""
             lines.append(f"[files written: {', '.join(self.files[:20])}{more}]")
         return "\n".join(filter(None, lines)) or "[no output]"
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
+        """What a notebook shows."""
+        from .notebook import forms
+
+        return forms(str(self), getattr(self, "_work_dir", None), self.files)

@@ -70,6 +70,7 @@ class AsyncSandbox:
         await self.close()
 
     async def start(self) -> None:
+        """Start now, rather than on first use."""
         async with self._turn():
             await self._started()
 
@@ -98,7 +99,8 @@ class AsyncSandbox:
         """Store bytes, text, or a copy of the file or folder at a `Path`, in the work directory."""
         if not isinstance(content, bytes | bytearray | memoryview | str | Path):
             raise ConfigurationError(
-                f"`put` takes bytes, text or a Path, not {type(content).__name__}."
+                f"`put` takes bytes, text or a Path, not {type(content).__name__}. "
+                "Give it in a file's form, such as `table.to_csv()` or `json.dumps(data)`."
             )
         data = content.encode() if isinstance(content, str) else content
         is_the_root = Path(name) == Path() and isinstance(data, Path) and data.is_dir()
@@ -197,6 +199,11 @@ class AsyncSandbox:
 
     async def _started(self) -> Session:
         self._check_open()
+        if self._session and self._session.loop is not asyncio.get_running_loop():
+            raise SandboxError(
+                "This sandbox was started on another event loop, such as an earlier "
+                "`asyncio.run`. Keep to one loop, or use `Sandbox`, which any thread may call."
+            )
         if self._session and self._session.link.is_closed:
             await self._discard_and_say_so()
         if self._session is None:

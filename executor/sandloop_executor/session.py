@@ -60,6 +60,7 @@ def _asks_why(request: _Request[P, T]) -> _Request[P, T]:
 class Session:
     def __init__(self, link: Link, settings: Settings, work_dir: WorkDir) -> None:
         self.link = link
+        self.loop = asyncio.get_running_loop()
         self.work_dir = work_dir
         self.tunnels = Tunnels(settings, link)
         self.blocks_run = 0

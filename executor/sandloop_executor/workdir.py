@@ -20,6 +20,7 @@ from .guest.tree import (
     Changes,
     TooManyFiles,
     Tree,
+    mode_of,
     parents,
 )
 from .home import sandloop_home
@@ -204,7 +205,7 @@ class WorkDir:
         self._inputs.record(name)
 
     def _put_empty_folder(self, name: str) -> None:
-        if (self.path / name).is_symlink():
+        if stat.S_ISLNK(mode_of(str(self.path / name))):
             raise ConfigurationError(f"{name} in the work directory is a link. Use another name.")
         (self.path / name).mkdir(exist_ok=True)
         self._inputs.record(name)

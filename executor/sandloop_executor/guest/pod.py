@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import time
 
-from . import processes
-from .loop import Loop
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .loop import Loop
 
 ABANDONED = 75
 """The exit code of a guest whose owner fell silent."""
@@ -16,6 +17,8 @@ class Pod:
     """Made from the variable that `backends/kubernetes/inside.py` leaves."""
 
     def __init__(self, loop: Loop, variable: str) -> None:
+        from . import processes  # The host imports this file too, and may have no POSIX.
+
         self._doorman, self._patience, self.has_loopback = map(int, variable.split())
         self._doormans_limits = processes.resource_limits(self._doorman)
         processes.outsiders.add(self._doorman)
@@ -27,6 +30,8 @@ class Pod:
         self._due = time.monotonic() + self._patience
 
     def is_harmed(self) -> bool:
+        from . import processes
+
         is_starved = processes.resource_limits(self._doorman) != self._doormans_limits
         return is_starved or processes.is_struck(self._doorman)
 

@@ -45,6 +45,7 @@ _REASONS = {
 _OF_AN_ENVIRONMENT = ("bin", "include", "lib", "lib64", "Include", "Lib", "Scripts")
 
 _FOLDER = ()
+_JUNCTION = 0xA0000003
 # A listing on Windows gives no inode numbers.
 _file_stamp = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", *["st_ino"] * (os.name != "nt"))
 _FINGERPRINTED_BYTES = 8 * 1024 * 1024
@@ -77,9 +78,14 @@ def open_to_read(path: str) -> int:
 def mode_of(path: str) -> int:
     """Zero if nothing is there. A link is not followed."""
     try:
-        return os.lstat(path).st_mode
+        return _mode(os.lstat(path))
     except OSError:
         return 0
+
+
+def _mode(status: os.stat_result) -> int:
+    """A junction is Windows' other link to a folder, and passes for a folder itself."""
+    return stat.S_IFLNK if getattr(status, "st_reparse_tag", 0) == _JUNCTION else status.st_mode
 
 
 def parents(path: str) -> list[str]:
@@ -214,7 +220,7 @@ class Tree:
             if known.get(path) == _file_stamp(status) and path not in unsettled:
                 present.add(path)  # Every block pays for this path, once for each file.
                 continue
-            is_folder = stat.S_ISDIR(status.st_mode)
+            is_folder = stat.S_ISDIR(_mode(status))
             reason = closed if closed is not None else self._why_not(path, is_folder)
             if not is_folder and not stat.S_ISREG(status.st_mode):
                 left_out[path] = NOT_PLAIN
