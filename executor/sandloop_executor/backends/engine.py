@@ -81,6 +81,10 @@ def _new_client() -> "DockerClient":
         api: Any = client.api
         # `requests` would let REQUESTS_CA_BUNDLE take the place of the engine's own authority.
         api.request = partial(_failing_as_oserror, api.request, verify=api.verify)
+        if api.base_url == "http+docker://ssh":
+            # The SDK keeps an idle channel for each URL, and a server allows ten in all.
+            pool = api._custom_adapter.get_connection(api.base_url)
+            api._custom_adapter.get_connection = lambda *_: pool
         # Unlike /version, this runs no programs on the engine.
         pong = api.get(f"{api.base_url}/_ping", timeout=api.timeout)
         pong.raise_for_status()
