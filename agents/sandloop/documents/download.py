@@ -1,20 +1,29 @@
 """Fetching a document, by the sandbox's address rules."""
 
 import asyncio
-import mimetypes
 import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import httpx2
 
 from sandloop_executor.network.gate import MOST_BYTES, Allow, Gate, in_words
 
 from . import DocumentError
-from .reading import SUFFIXES, too_large
+from .reading import too_large
 
 _SILENCE_SECONDS, _WHOLE_SECONDS = 30, 300
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_SUFFIXES = {  # What `mimetypes` knows differs from one machine to the next.
+    "text/html": ".html",
+    "application/xhtml+xml": ".html",
+    "application/pdf": ".pdf",
+    f"{_OFFICE}.wordprocessingml.document": ".docx",
+    f"{_OFFICE}.presentationml.presentation": ".pptx",
+    f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
+    **dict.fromkeys(("text/plain", "text/markdown", "text/csv"), ".txt"),
+    "application/json": ".json",
+}
 _SECRET = re.compile(
     r"(?:sig|token|key|secret|passw|pwd|credential|auth|jwt|session)[\w-]*=|\bcode=", re.IGNORECASE
 )
@@ -76,7 +85,4 @@ async def _body(response: httpx2.Response, name: str) -> bytes:
 def _suffix(response: httpx2.Response) -> str:
     """By its type, unless that is one that servers give to anything."""
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    by_type = mimetypes.guess_extension(kind) or ""
-    return (
-        by_type if by_type in SUFFIXES else PurePosixPath(urlsplit(str(response.url)).path).suffix
-    )
+    return _SUFFIXES.get(kind) or PurePosixPath(response.url.path).suffix

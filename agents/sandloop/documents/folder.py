@@ -22,7 +22,9 @@ class Folder:
     def find(self, name: str) -> Path:
         """Its real path, with links followed. Raises DocumentError."""
         try:
-            path = (self.base / name).resolve()
+            # Even to resolve a path on another machine's share, Windows would log in there.
+            if (path := self.base / name).drive.lower() == self.base.drive.lower():
+                path = path.resolve()
             if not path.is_relative_to(self.base):
                 raise DocumentError(f"{name} is outside the folder that may be read.")
             for part in path.relative_to(self.base).parts:

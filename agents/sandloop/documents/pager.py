@@ -1,6 +1,7 @@
 """A long text, read a page at a time."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from itertools import accumulate
 
@@ -40,4 +41,5 @@ def loosely(wanted: str) -> re.Pattern[str]:
     """In any case, and across line breaks."""
     if not wanted.strip():
         raise DocumentError("Give some text to look for.")
-    return re.compile(r"\s+".join(map(re.escape, wanted.split())), re.IGNORECASE)
+    words = unicodedata.normalize("NFC", wanted).split()
+    return re.compile(r"\s+".join(map(re.escape, words)), re.IGNORECASE)

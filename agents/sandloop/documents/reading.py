@@ -1,27 +1,26 @@
 """From a document's bytes to its text."""
 
 import codecs
-import io
-import logging
+import json
+import re
+import unicodedata
 from pathlib import Path
 
-from sandloop_executor.extras import needing
 from sandloop_executor.network.gate import MOST_BYTES
 from sandloop_executor.options import format_size
 
 from . import DocumentError
+from .formats import PARSERS, converted
+from .worker import parse
 
-_CONVERTERS = {
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "HtmlConverter"),
-    ".pdf": "PdfConverter",
-    ".docx": "DocxConverter",
-    ".pptx": "PptxConverter",
-    ".xlsx": "XlsxConverter",
-}
 _PLAIN = ".txt .md .markdown .mdx .rst .csv .tsv .json .jsonl .log .xml .yaml .yml .org .tex"
 _TO_SAVE_AS = {".doc": ".docx", ".odt": ".docx", ".rtf": ".docx", ".ppt": ".pptx", ".xls": ".xlsx"}
+_ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
+"""Of JSON, for what is not ASCII. A doubled backslash is matched so as to be passed over."""
 
-SUFFIXES = frozenset([*_CONVERTERS, *_PLAIN.split(), *_TO_SAVE_AS])
+VERSION = 2
+"""Raise it when a file's text comes out otherwise, and an index reads its documents again."""
+SUFFIXES = frozenset([*PARSERS, *_PLAIN.split(), *_TO_SAVE_AS])
 """What is taken from a folder."""
 
 
@@ -46,42 +45,35 @@ def text_in(data: bytes, name: str, suffix: str, charset: str | None = None) -> 
         raise DocumentError(
             f"{name} cannot be read in this format. Save it as {_TO_SAVE_AS[suffix]}."
         )
-    if suffix in _CONVERTERS:
-        text = _converted(data, name, suffix, charset)
+    if suffix in PARSERS:
+        text = parse(name, converted, data, name, suffix, charset)
     else:
         text = _decoded(data, name, charset)
     if suffix == ".pdf" and not text.strip():
         raise DocumentError(f"{name} has no text. If it is a scan, run OCR on it first.")
+    if suffix in (".json", ".jsonl"):
+        text = _ESCAPES.sub(_unescaped, text)
+    text = unicodedata.normalize("NFC", text)  # As people type it. macOS may split off accents.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n")
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    if found[0] == "\\\\":
+        return found[0]
+    return str(json.loads(f'"{found[0]}"')).encode(errors="backslashreplace").decode()
 
 
 def _decoded(data: bytes, name: str, charset: str | None) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         charset = "UTF-16"  # As PowerShell's `>` and Excel's "Unicode Text" write.
-    fault = DocumentError(
-        f"{name} is not {charset or 'UTF-8'} text. If it is text, save it as UTF-8."
-    )
+    elif data.startswith(codecs.BOM_UTF8):
+        charset = None  # A server's word is often only its default.
+    remedy = "If it is text, save it as UTF-8."
     try:
         text = data.decode(charset or "utf-8")
     except (LookupError, UnicodeError):
-        raise fault from None
-    if "\0" in text:
-        raise fault
+        raise DocumentError(f"{name} is not {charset or 'UTF-8'} text. {remedy}") from None
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise DocumentError(f"{name} has a NUL character in line {line}. {remedy}")
     return text.removeprefix("\ufeff")
-
-
-def _converted(data: bytes, name: str, suffix: str, charset: str | None) -> str:
-    with needing("documents", f"Reading {suffix} files"):
-        from markitdown import StreamInfo, converters
-
-    logging.getLogger("pdfminer").setLevel(logging.ERROR)  # It warns of every odd font.
-    converter = getattr(converters, _CONVERTERS[suffix])()
-    try:
-        result = converter.convert(io.BytesIO(data), StreamInfo(extension=suffix, charset=charset))
-    except Exception as error:  # Each format's parser has errors of its own.
-        cause = f"{type(error).__name__}: {error}".strip(": ")
-        raise DocumentError(
-            f"{name} cannot be read as {suffix} ({cause:.120}). "
-            "It may be damaged, too large or locked by a password."
-        ) from None
-    return str(result.markdown)

@@ -165,8 +165,10 @@ class RetrieveUserProxyAgent(UserProxyAgent):
         text, prefix = text_of(message), self._config.customized_answer_prefix
         if not self._config.update_context or is_output(message):
             return False
-        is_final = text.strip() == STOP_WORD or carries_call(message) or bool(find_code(text))
-        return _asks_for_update(text) or not (is_final or prefix.upper() in text.upper())
+        if _asks_for_update(text):
+            return True
+        is_final = prefix.upper() in text.upper() or text.strip() == STOP_WORD
+        return not (is_final or carries_call(message) or find_code(text))
 
     def _unsent(self) -> list[Document]:
         """As many as there is room for, and one however long it is."""

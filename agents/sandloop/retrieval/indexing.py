@@ -13,8 +13,7 @@ from typing import Any
 
 from sandloop_executor.progress import OnProgress, Progress
 
-from ..documents import DocumentError
-from ..documents.reading import text_in
+from ..documents import DocumentError, reading
 from ..memory.protocol import Document, ItemID, VectorDB
 from .config import RetrieveConfig
 from .sources import Source, sources_at
@@ -107,7 +106,7 @@ class Indexer:
         """Yields how far it is, unless the document is as it was."""
         data, suffix, charset = source.fetch()
         way, stored = self._config.way_of_splitting, self._stored[source.key]
-        digest = _digest(data, f"{way} {source.name}".encode())
+        digest = _digest(data, f"{reading.VERSION} {way} {source.name}".encode())
         state = (digest, len(stored))
         if way and stored and all((it["digest"], it["chunks"]) == state for it in stored.values()):
             return
@@ -115,7 +114,7 @@ class Indexer:
             return
         self._done.changed += 1
         yield 0
-        texts = self._config.split(text_in(data, source.name, suffix, charset))
+        texts = self._config.split(reading.text_in(data, source.name, suffix, charset))
         about = {"source": source.name, "key": source.key, "digest": digest, "chunks": len(texts)}
         key = source.key.encode()
         wanted: dict[ItemID, str] = {_digest(key, it.encode(errors="replace")): it for it in texts}

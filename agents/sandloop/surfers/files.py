@@ -2,8 +2,8 @@
 
 import asyncio
 import os
+import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,12 @@ from ..cancellation import CancellationToken
 from ..documents import DocumentError
 from ..documents.folder import Folder
 from ..documents.pager import Pager, loosely
-from ..documents.reading import content_of, text_in
+from ..documents.reading import SUFFIXES, content_of, text_in
 from ..events import BaseChatMessage, Emit
 from ..models import ModelClient
 from .surfer import Surfer
 
-_MOST_FILES_FOUND = 20
+_MOST_FILES_FOUND, _MOST_UNREAD = 20, 5
 _AROUND_A_MATCH = 80
 
 
@@ -82,9 +82,14 @@ class _Files:
 
     def search_files(self, text: str) -> str:
         """List the files that have this text in their name or content."""
-        found = list(islice(self._matches(text), _MOST_FILES_FOUND + 1))
-        more = ["There are more. Search for something rarer."] * (len(found) > _MOST_FILES_FOUND)
-        return "\n".join([*found[:_MOST_FILES_FOUND], *more]) or f"No file has {text!r}."
+        unread: list[str] = []
+        found = list(islice(self._matches(text, unread), _MOST_FILES_FOUND + 1))
+        if len(found) > _MOST_FILES_FOUND:
+            found[-1] = "There are more. Search for something rarer."
+        told = found or [f"No file has {text!r}."]
+        if unread:
+            told += [f"{len(unread)} could not be searched:", *unread[:_MOST_UNREAD]]
+        return "\n".join(told)
 
     @property
     def _pager(self) -> Pager:
@@ -109,19 +114,23 @@ class _Files:
         name = self._folder.name_of(path)
         return f"{name}/" if path.is_dir() else f"{name} ({format_size(path.stat().st_size)})"
 
-    def _matches(self, text: str) -> Iterator[str]:
+    def _matches(self, text: str, unread: list[str]) -> Iterator[str]:
+        """Adds to `unread` why a document, unlike a picture or a program, was passed over."""
         pattern = loosely(text)
         for path in self._folder.files():
-            if pattern.search(name := self._folder.name_of(path)):
+            name = self._folder.name_of(path)
+            if pattern.search(unicodedata.normalize("NFC", name)):
                 yield name
                 continue
-            with suppress(DocumentError):
-                if found := pattern.search(content := _text_of(path, name)):
-                    start, end = (
-                        max(found.start() - _AROUND_A_MATCH, 0),
-                        found.end() + _AROUND_A_MATCH,
-                    )
-                    yield f"{name}: {' '.join(content[start:end].split())}"
+            try:
+                content = _text_of(path, name)
+            except DocumentError as fault:
+                if path.suffix.lower() in SUFFIXES:
+                    unread.append(str(fault))
+                continue
+            if found := pattern.search(content):
+                start, end = max(found.start() - _AROUND_A_MATCH, 0), found.end() + _AROUND_A_MATCH
+                yield f"{name}: {' '.join(content[start:end].split())}"
 
 
 def _text_of(path: Path, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Reading a video file. Everything here blocks."""
+"""Reading a video file. What opens one is run in the documents' worker."""
 
 import glob
 import io
@@ -15,7 +15,6 @@ from av.container import InputContainer
 from av.subtitles.subtitle import AssSubtitle
 
 from ..documents import DocumentError
-from ..models import Image
 
 SAMPLE_RATE = 16_000
 
@@ -23,8 +22,8 @@ SAMPLE_RATE = 16_000
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,flv,asf,ogg,gif,mp3,wav,flac,srt,webvtt,ass"
 _SIDECARS = (".srt", ".vtt", ".ass")
 _LONGEST_SIDE = 1024
-_PIECE_SECONDS = 600
-"""As WAV, that stays under the 25 MB that a transcription request may have."""
+_MOST_HOURS = 24
+"""A small file can hold months of silence, and transcription is paid for by the minute."""
 
 
 class Line(NamedTuple):
@@ -41,8 +40,8 @@ def facts(path: Path) -> str:
     return f"{path.name}: {', '.join(told)}."
 
 
-def frame_at(path: Path, seconds: float) -> Image:
-    """The one that is on the screen at that time."""
+def frame_at(path: Path, seconds: float) -> bytes:
+    """The one that is on the screen at that time, as a JPEG."""
     with _opened(path) as file:
         length = _length(file)
         if not file.streams.video:
@@ -64,7 +63,7 @@ def frame_at(path: Path, seconds: float) -> Image:
         picture = shown.to_image().rotate(shown.rotation, expand=True)  # type: ignore[no-untyped-call]
     picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     picture.save(data := io.BytesIO(), "JPEG", quality=85)
-    return Image.from_bytes(data.getvalue())
+    return data.getvalue()
 
 
 def sidecars(path: Path) -> list[Path]:
@@ -90,9 +89,9 @@ def subtitles(path: Path) -> list[Line]:
         ]
 
 
-def sound(path: Path) -> Iterator[tuple[float, bytes]]:
+def sound(path: Path, piece_seconds: int) -> Iterator[tuple[float, bytes]]:
     """In pieces, each with its start and as a WAV file."""
-    size, samples, start = 2 * SAMPLE_RATE * _PIECE_SECONDS, bytearray(), 0
+    size, samples, start = 2 * SAMPLE_RATE * piece_seconds, bytearray(), 0
     with _opened(path) as file:
         if not file.streams.audio:
             raise DocumentError(f"{path.name} has neither subtitles nor sound.")
@@ -101,8 +100,10 @@ def sound(path: Path) -> Iterator[tuple[float, bytes]]:
             for part in resampler.resample(frame):
                 samples += part.to_ndarray().tobytes()
             if len(samples) > size + SAMPLE_RATE:  # A server refuses a last piece that is a blip.
+                if max(start, _length(file) or 0) > _MOST_HOURS * 3600:
+                    raise DocumentError(f"{path.name} has over {_MOST_HOURS} hours of sound.")
                 yield start, _as_wav(samples[:size])
-                samples, start = samples[size:], start + _PIECE_SECONDS
+                samples, start = samples[size:], start + piece_seconds
     yield start, _as_wav(samples)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..documents import DocumentError
 from ..documents.folder import Folder
 from ..documents.pager import Pager
+from ..documents.worker import parse, parse_in_steps
 from ..models import Image
 from . import media
 from .media import Line
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 _MOST_FRAMES = 8
+_PIECE_SECONDS = 600
+"""As WAV, that stays under the 25 MB that a transcription request may have."""
 
 
 class Videos:
@@ -31,7 +34,8 @@ class Videos:
 
     def get_video_length(self, video_path: str) -> str:
         """Get a video's length in seconds, and its size."""
-        return media.facts(self._folder.find(video_path))
+        path = self._folder.find(video_path)
+        return parse(path.name, media.facts, path)
 
     def get_frames_at(self, video_path: str, seconds: list[float]) -> str:
         """Look at a video at each of these times."""
@@ -39,11 +43,10 @@ class Videos:
             raise DocumentError(f"Give from 1 to {_MOST_FRAMES} times.")
         path = self._folder.find(video_path)
         name = self._folder.name_of(path)
-        for caption, frame in [
-            (f"{name} at {it:g} s:", media.frame_at(path, it)) for it in seconds
-        ]:
+        frames = {f"{name} at {it:g} s:": parse(name, media.frame_at, path, it) for it in seconds}
+        for caption, frame in frames.items():
             self.frames.pop(caption, None)  # Only the newest are shown.
-            self.frames[caption] = frame
+            self.frames[caption] = Image.from_bytes(frame)
         return prompt("frames")
 
     async def get_transcript(self, video_path: str, page: int = 1) -> str:
@@ -55,14 +58,15 @@ class Videos:
 
     def _subtitles(self, video: Path) -> list[Line]:
         files = (self._folder.find(str(it)) for it in media.sidecars(video))
-        return next(filter(None, map(media.subtitles, [*files, video])), [])
+        tracks = (parse(it.name, media.subtitles, it) for it in [*files, video])
+        return next(filter(None, tracks), [])
 
     async def _transcribed(self, path: Path) -> list[Line]:
         if self._transcriber is None:
             raise DocumentError(f"{path.name} has no subtitles, and no transcription is set up.")
         if (key := (path, path.stat().st_mtime_ns)) not in self._heard:
             lines: list[Line] = []
-            pieces = media.sound(path)
+            pieces = parse_in_steps(path.name, media.sound, path, _PIECE_SECONDS)
             while piece := await asyncio.to_thread(next, pieces, None):
                 said = await _transcribe(self._transcriber, self._model, piece[1])
                 lines += (Line(piece[0] + line.start, line.text) for line in said)
@@ -75,7 +79,8 @@ async def _transcribe(client: "AsyncOpenAI", model: str, wav: bytes) -> list[Lin
 
     from ..models.failures import explained
 
-    # A connection that was kept would fail on the next event loop.
+    # A connection that was kept would fail on the next event loop, and a client made for each
+    # loop would lack the proxy and certificates of the user's own.
     client = client.with_options(default_headers={"Connection": "close"})
     create, file = client.audio.transcriptions.create, ("sound.wav", wav, "audio/wav")
     with explained(client, {"model": model}):

@@ -1,14 +1,20 @@
 import asyncio
+import datetime
 import gzip
+import io
+import json
 import os
+import re
 
 import httpx2
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sandloop import DocumentError
 from sandloop.documents import download as downloading
+from sandloop.documents import formats, worker
 from sandloop.documents.chunking import chunks, pieces
 from sandloop.documents.download import download, without_secrets
 from sandloop.documents.folder import Folder
@@ -46,6 +52,7 @@ def test_text_as_windows_saves_it(encoding):
     [
         ("é".encode("cp1252"), ".txt", "save it as UTF-8"),
         ("a".encode("utf-16-le"), ".txt", "save it as UTF-8"),
+        (b"a\nb\0", ".csv", "NUL character in line 2"),
         (b"%PDF-1.4 and no more", ".pdf", "damaged"),
         (b"PK", ".docx", "damaged"),
         (b"", ".doc", "Save it as .docx"),
@@ -54,6 +61,62 @@ def test_text_as_windows_saves_it(encoding):
 def test_what_cannot_be_read_says_why(data, suffix, said):
     with pytest.raises(DocumentError, match=said):
         text_in(data, "it", suffix)
+
+
+def test_accents_come_out_as_people_type_them():
+    assert text_in("Cafe\u0301".encode(), "it", ".txt") == "Caf\xe9"
+    escaped = json.dumps(["Café 🐝", r"C:\u00e9", "\ud83d\x1b"]).encode()
+    assert text_in(escaped, "it", ".json") == r'["Café 🐝", "C:\\u00e9", "\ud83d\u001b"]'
+
+
+def test_a_pdf_keeps_its_pages_apart_and_its_words_whole():
+    text = text_in(pdf("It is con-\nducted by Hewlett-\nPackard.", "The end."), "it", ".pdf")
+    assert text == "It is conducted by Hewlett-Packard.\n\nThe end."
+
+
+def test_a_workbooks_cells_are_read_as_they_are():
+    book = openpyxl.Workbook()
+    for row in (["Stock"], [], ["007", 1234567.891, "NA", None, datetime.date(2024, 1, 2), 0]):
+        book.active.append(row)
+    book.save(data := io.BytesIO())
+    rows = text_in(data.getvalue(), "it", ".xlsx").splitlines()
+    assert rows == ["## Sheet", "| Stock |", "| 007 | 1234567.891 | NA |  | 2024-01-02 | 0 |"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "parser", "said"),
+    [
+        ({"_SECONDS": 0.05}, (re.match, "(a*)*b", "a" * 99), "takes over 0.05 s"),
+        ({"_MEMORY": 2**26}, (list, range(10**7)), "takes over 64 MiB of memory"),
+        ({}, (os._exit, 1), "crashed its parser"),
+    ],
+)
+def test_a_parser_that_runs_away_is_ended_and_the_next_works(monkeypatch, limit, parser, said):
+    for name, value in limit.items():
+        monkeypatch.setattr(worker, name, value)
+    with pytest.raises(DocumentError, match=f"bomb {said}"):
+        worker.parse("bomb", *parser)
+    monkeypatch.undo()
+    assert worker.parse("it", os.getpid) == worker.parse("it", os.getpid) != os.getpid()
+
+
+def test_too_much_text_is_refused(monkeypatch):
+    monkeypatch.setattr(formats, "_MOST_CHARACTERS", 5)
+    with pytest.raises(DocumentError, match="over 5 characters"):
+        formats.converted(pdf("Too long."), "it", ".pdf", None)
+
+
+def test_a_name_that_windows_takes_for_a_device_is_changed(tmp_path):
+    names = [save_new(tmp_path, it, b"").name for it in ("NUL", "com1.tar.gz", "console.txt")]
+    assert names == ["_NUL", "_com1.tar.gz", "console.txt"]
+
+
+def test_a_csv_is_read_whatever_a_windows_server_calls_it():
+    kind = "application/vnd.ms-excel; charset=ISO-8859-1"
+    page = {"status": 200, "body": "é".encode("utf-8-sig"), "Content_Type": kind}
+    with Pages({"/a.csv": page}) as site:
+        got = asyncio.run(download(f"{site.url}/a.csv", [site.authority]))
+    assert text_in(got.data, "a", got.suffix, got.charset) == "é"
 
 
 def test_a_pdf_with_no_text_is_not_taken_for_an_empty_one():

@@ -39,6 +39,13 @@ def test_opening_paging_and_searching(tmp_path):
     assert "outside the folder" in outside
 
 
+def test_a_search_names_the_documents_that_it_could_not_read(tmp_path):
+    for name in ("menu.csv", "photo.jpg"):
+        (tmp_path / name).write_text("Café;3", "cp1252")
+    (told,) = results_of(FileSurfer, call("search_files", text="café"), base_path=tmp_path)
+    assert "1 could not be searched:\nmenu.csv is not UTF-8" in told
+
+
 def test_calls_made_together_work_on_each_event_loop(tmp_path):
     (tmp_path / "a.txt").write_text("Hello")
     both = [call("open_path", path="a.txt"), call("find_in_file", text="hello")]
@@ -50,16 +57,16 @@ def test_calls_made_together_work_on_each_event_loop(tmp_path):
 def test_a_part_without_its_extra_names_the_command():
     program = """
 import sys
-sys.modules |= dict.fromkeys(["av", "playwright", "pymongo", "onnxruntime", "markitdown"])
+sys.modules |= dict.fromkeys(["av", "playwright", "pymongo", "onnxruntime", "pypdfium2"])
 from sandloop import *
-from sandloop.documents.reading import text_in
+from sandloop.documents.formats import converted
 from sandloop.memory.embedding import Embedder
 for use in (
     lambda: VideoSurfer("v", ScriptedModel([])),
     lambda: MultimodalWebSurfer("w", ScriptedModel([])),
     lambda: VectorDBFactory.create_vector_db("mongodb"),
     lambda: Embedder()(["x"]),
-    lambda: text_in(b"", "x", ".pdf"),
+    lambda: converted(b"", "x", ".pdf", None),
 ):
     try:
         use()

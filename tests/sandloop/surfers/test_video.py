@@ -12,9 +12,9 @@ import openai
 import PIL.Image
 import pytest
 
-from sandloop import ModelError, OpenAIChatCompletionClient, VideoSurfer
+from sandloop import DocumentError, Image, ModelError, OpenAIChatCompletionClient, VideoSurfer
 from sandloop.documents.folder import Folder
-from sandloop.surfers import media
+from sandloop.surfers import media, watching
 from sandloop.surfers.watching import Videos
 from tests.rig.documents import Pages
 from tests.rig.model_server import Call, ModelServer, Response
@@ -55,7 +55,8 @@ def colour_of(data_uri):
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
 def test_the_frame_is_the_one_on_screen(tmp_path, suffix):
     path = film(tmp_path / f"film.{suffix}")
-    shown = [colour_of(media.frame_at(path, it).data_uri) for it in (0, 0.9, 1.1, 2.95)]
+    frames = [Image.from_bytes(media.frame_at(path, it)) for it in (0, 0.9, 1.1, 2.95)]
+    shown = [colour_of(it.data_uri) for it in frames]
     assert shown == [COLOURS[n] for n in (0, 0, 1, 2)]
 
 
@@ -118,6 +119,12 @@ def test_length_subtitles_and_what_is_refused(tmp_path):
     assert ("cannot be read" in playlist, site.requests, "outside" in outside) == (True, [], True)
 
 
+def test_endless_sound_is_refused_before_any_is_sent(tmp_path, monkeypatch):
+    monkeypatch.setattr(media, "_MOST_HOURS", 2 / 3600)
+    with pytest.raises(DocumentError, match="hours of sound"):
+        next(media.sound(film(tmp_path / "film.mp4"), 1))
+
+
 class Transcriber(Handler):
     """Says how long each sound is. Only its whisper-1 gives times."""
 
@@ -143,7 +150,7 @@ class Transcriber(Handler):
 def test_without_subtitles_the_sound_is_transcribed_once_in_pieces(
     tmp_path, monkeypatch, model, part
 ):
-    monkeypatch.setattr(media, "_PIECE_SECONDS", 2)
+    monkeypatch.setattr(watching, "_PIECE_SECONDS", 2)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     film(tmp_path / "film.mp4")
     with LoopbackServer(Transcriber) as server:
