@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urldefrag, urlsplit
 
 from playwright.async_api import BrowserContext, Dialog, Download, Error, Page, Request
 from playwright.async_api import TimeoutError as PlaywrightTimeout
@@ -17,9 +17,8 @@ from sandloop_executor.network.gate import Allow, Gate, in_words
 
 from ..documents import DocumentError
 from ..documents.pager import Pager
-from ..documents.reading import content_of, text_in
-from ..documents.saving import save_new
 from .chromium import Launch, chromium
+from .downloads import Downloads
 from .view import View
 
 Action = Callable[[Page], Awaitable[str | None]]
@@ -39,13 +38,15 @@ class Browser:
     def __init__(self, launch: Launch, allow: Allow, downloads_folder: Path | None) -> None:
         self.view = View()
         self.document: Pager | None = None
-        """What the last action downloaded, if it did."""
-        self._launch, self._gate, self._downloads_folder = launch, Gate(allow), downloads_folder
+        """The download that is being read in place of the page, if one is."""
+        self._launch, self._gate = launch, Gate(allow)
         self._running = AsyncExitStack()
         self._context: BrowserContext | None = None
-        self._downloads: list[Download] = []
         self._notes: deque[str] = deque(maxlen=_MOST_NOTES)
         """What has happened that the page does not show."""
+        self._downloads = Downloads(downloads_folder, self._notes.append)
+        self._may_download, self._own_download = False, 0
+        """Whether this step can lead to a file, and the number of the one that it has led to."""
         self._loading: set[Request] = set()
         self._unanswered: set[Request] = set()
         """The newest that asks for a tab's next page, until it has a response."""
@@ -56,8 +57,11 @@ class Browser:
         """Unless it is running. Raises BrowserError."""
         await on_background_loop(self._start())
 
-    async def do(self, action: Action) -> str:
-        return await on_background_loop(self._do(action))
+    async def do(self, action: Action, may_download: bool = False) -> str:
+        return await on_background_loop(self._do(action, may_download))
+
+    async def read_download(self, number: int) -> str:
+        return await on_background_loop(self._read_download(number))
 
     async def screenshot(self) -> bytes | None:
         """None while there is no page to show."""
@@ -70,14 +74,14 @@ class Browser:
         async with self._in_order:
             await self._page()
 
-    async def _do(self, action: Action) -> str:
+    async def _do(self, action: Action, may_download: bool) -> str:
         async with self._in_order:
             page = await self._page()
             self._gate.refusals.clear()
-            self._destination = ""
+            self._destination, self._may_download, self._own_download = "", may_download, 0
+            earlier = len(self._downloads)
             try:
                 async with asyncio.timeout(_STEP_SECONDS):
-                    await self._put_away(but=0)
                     result = await self._act(action, page)
             except TimeoutError:
                 await self._stop()
@@ -88,9 +92,21 @@ class Browser:
                 if "crash" in error.message or "has been closed" in error.message:
                     await self._stop()
                 raise DocumentError(self._refusal() or error.message.splitlines()[0]) from None
-            told = "\n".join([*self._notes, result])
-            self._notes.clear()
-            return told
+            finally:
+                self._may_download = False
+            if self._own_download:  # It may have begun only while the page was being read.
+                return self._with_notes(await self._read(self._own_download))
+            await self._downloads.wait(earlier, _SETTLE_MS / 1000)
+            return self._with_notes(result)
+
+    async def _read_download(self, number: int) -> str:
+        async with self._in_order:
+            return self._with_notes(await self._read(number))
+
+    def _with_notes(self, result: str) -> str:
+        told = "\n".join(dict.fromkeys([*self._notes, result]))
+        self._notes.clear()
+        return told
 
     async def _act(self, action: Action, page: Page) -> str:
         deadline = time.monotonic() + _LOAD_MS / 1000
@@ -99,15 +115,13 @@ class Browser:
                 return result
         except Error as error:
             if _DOWNLOADING in error.message:
-                if not self._downloads:
-                    await page.wait_for_event("download")
+                await self._while(lambda: True, time.monotonic() + _SETTLE_MS / 1000)
             elif not self._has_moved_on(page, error):
                 await self._settled(deadline)  # Or its error page would cut into the next step.
                 raise
         page = await self._settled(deadline)
-        if self._downloads:
-            await self._put_away(but=1)
-            return await self._read(*await self._take(self._downloads.pop()))
+        if self._own_download:
+            return ""
         self.document = None
         if refusal := self._refusal():
             raise DocumentError(refusal)
@@ -126,7 +140,7 @@ class Browser:
         """The newest tab, once it has been quiet for a moment or has had its time."""
         await asyncio.sleep(_QUIET_SECONDS)
         await self._while(lambda: self._unanswered, deadline)
-        if self._unanswered and not self._downloads:
+        if self._unanswered and not self._own_download:
             self._unanswered.clear()
             page = await self._page()  # Which answers nothing for as long as it waits.
             await (await page.context.new_cdp_session(page)).send("Page.stopLoading")
@@ -139,36 +153,15 @@ class Browser:
         return page
 
     async def _while(self, is_busy: Callable[[], object], deadline: float) -> None:
-        while is_busy() and not self._downloads and time.monotonic() < deadline:
+        while is_busy() and not self._own_download and time.monotonic() < deadline:
             await asyncio.sleep(_QUIET_SECONDS)
 
-    async def _put_away(self, but: int) -> None:
-        """The downloads that are not to be read: they came late, or along with another."""
-        while len(self._downloads) > but:
-            with suppress(DocumentError, Error):
-                await self._take(self._downloads.pop(0))
-
-    async def _take(self, download: Download) -> tuple[str, bytes]:
-        name, path = download.suggested_filename, await download.path()
-        try:
-            # The browser's folder is its own to write in, and a link there could lead anywhere.
-            if path.is_symlink():
-                raise DocumentError(f"{name} could not be downloaded.")
-            data = await asyncio.to_thread(content_of, path, name)
-        finally:
-            await download.delete()
-        if self._downloads_folder:
-            name = (await asyncio.to_thread(save_new, self._downloads_folder, name, data)).name
-            self._notes.append(f"Saved as {name}.")
-        return name, data
-
-    async def _read(self, name: str, data: bytes) -> str:
+    async def _read(self, download: int) -> str:
         self.document = None
         try:
-            text = await asyncio.to_thread(text_in, data, name, Path(name).suffix)
+            self.document = await self._downloads.read(download, _LOAD_MS / 1000)
         except DocumentError as error:
             return str(error)
-        self.document = Pager(name, text)
         return self.document.show(1)
 
     async def _page(self) -> Page:
@@ -190,7 +183,7 @@ class Browser:
         return self._context.pages[-1] if self._context.pages else await self._context.new_page()
 
     def _watch(self, page: Page) -> None:
-        page.on("download", lambda download: self._downloads.append(download))
+        page.on("download", self._note_download)
         page.on("close", lambda _: self._unanswered.clear())  # Its requests never end.
         page.on("filechooser", lambda _: None)  # With a listener, no dialog offers the disk.
 
@@ -218,6 +211,15 @@ class Browser:
             of_its_pages.clear()
         with suppress(Error):
             await self._running.aclose()
+
+    def _note_download(self, download: Download) -> None:
+        """Unless it is where this step was going, an earlier one may have asked for it."""
+        number = self._downloads.add(download)
+        if self._may_download and urldefrag(download.url).url == urldefrag(self._destination).url:
+            self._may_download, self._own_download = False, number
+        else:
+            name = download.suggested_filename
+            self._notes.append(f"A download began: {name:.200}. read_download({number}) reads it.")
 
     def _note_request(self, request: Request) -> None:
         self._loading.add(request)

@@ -28,7 +28,7 @@ class Web:
         async def visit(page: Page) -> None:
             await page.goto(address, wait_until="domcontentloaded")
 
-        return await self._browser.do(visit)
+        return await self._browser.do(visit, may_download=True)
 
     async def web_search(self, query: str) -> str:
         """Search the web."""
@@ -40,7 +40,7 @@ class Web:
         async def click(page: Page) -> None:
             await (await self._browser.view.control(control)).click()
 
-        return await self._browser.do(click)
+        return await self._browser.do(click, may_download=True)
 
     async def type_text(self, control: int, text: str, press_enter: bool = False) -> str:
         """Fill in the field with this number, or choose one of its options."""
@@ -52,7 +52,7 @@ class Web:
             if press_enter:
                 await field.press("Enter")
 
-        return await self._browser.do(fill)
+        return await self._browser.do(fill, may_download=True)
 
     async def hover(self, control: int) -> str:
         """Hold the pointer over the control with this number, as for a menu."""
@@ -94,6 +94,10 @@ class Web:
             return (await self._whole(page)).show(part)
 
         return await self._browser.do(read)
+
+    async def read_download(self, number: int) -> str:
+        """Read the download with this number."""
+        return await self._browser.read_download(number)
 
     async def find_on_page(self, text: str) -> str:
         """Go to the next place on the page that has this text."""

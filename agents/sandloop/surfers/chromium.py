@@ -22,6 +22,7 @@ VIEWPORT = (1280, 800)
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _INHERITED = ("PATH", "LANG", "TZ", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "SYSTEMROOT")
+_OWN_FOLDERS = ("HOME", "TMPDIR", "TEMP", "TMP")
 _ARGUMENTS = [
     # Each of these could otherwise send packets past the proxy.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -72,7 +73,7 @@ async def chromium(launch: Launch, gate: Gate) -> AsyncIterator[BrowserContext]:
                     headless=launch.headless,
                     chromium_sandbox=launch.sandbox,
                     args=_ARGUMENTS,
-                    env={**inherited, "HOME": str(home), "TMPDIR": str(home)},
+                    env={**inherited, **dict.fromkeys(_OWN_FOLDERS, str(home))},
                     proxy={
                         "server": gate.url,
                         "bypass": "<-loopback>",  # Which it would otherwise dial itself.

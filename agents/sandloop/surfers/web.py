@@ -63,7 +63,7 @@ class MultimodalWebSurfer(Surfer):
         self._start_page = start_page and web_address(start_page)
         self._web = web = Web(self._browser, search_url)
         tools = [web.visit_url, web.web_search, web.click, web.type_text, web.hover, web.scroll]
-        tools += [web.go_back, web.read_page, web.find_on_page]
+        tools += [web.go_back, web.read_page, web.find_on_page, web.read_download]
         options["description"] = description
         super().__init__(name, model_client, "web", tools, self._sight, options)
 

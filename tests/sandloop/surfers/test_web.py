@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import threading
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -20,6 +21,7 @@ from sandloop import (
     ScriptedModel,
 )
 from sandloop.surfers import browser
+from sandloop.surfers.downloads import Downloads
 from tests.rig.documents import Pages, pdf
 from tests.rig.model_server import Call, ModelServer, Response
 from tests.sandloop.surfers.driving import call, results_of
@@ -189,6 +191,35 @@ def test_dialogs_frames_and_slow_or_broken_pages(site, monkeypatch):
     assert (broken.startswith("Error"), "Item 0." in slow, "Item 50." in boxed) == (True,) * 3
     assert asked.startswith("A dialog was dismissed (confirm): Sure?\n") and "] false" in asked
     assert ("Far below" in framed, "Far below" in whole) == (True, True)
+
+
+def test_a_slow_download_is_not_taken_for_a_later_steps_result(site, tmp_path):
+    asked_again, begun = threading.Event(), threading.Event()
+
+    class Late(dict):
+        def get(self, path):
+            if path == "/a.csv":
+                asked_again.wait(30)
+            elif path == "/search":
+                asked_again.set()
+                begun.wait(30)
+            return super().get(path)
+
+    add = Downloads.add
+    site.pages = Late(site.pages, **{"/": "<a download href=/a.csv>Get</a>", "/a.csv": b"rye,17"})
+    with patch.object(Downloads, "add", lambda *given: begun.set() or add(*given)):
+        *_, searched, read, direct = surf(
+            site,
+            call("visit_url", url=site.url),
+            on("Get"),
+            call("web_search", query="x"),
+            call("read_download", number=1),
+            call("visit_url", url=f"{site.url}/terms.pdf#page=1"),
+            downloads_folder=tmp_path,
+        )
+    assert "read_download(1)" in searched and searched.endswith("Three results")
+    assert (read.endswith("rye,17"), direct.endswith("28 days.")) == (True, True)
+    assert (tmp_path / "a.csv").read_text() == "rye,17"
 
 
 def test_a_model_sees_one_screenshot_until_it_says_that_it_cannot(site, tmp_path):
