@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any, cast
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.extras import needing
+from sandloop_executor.options import MIB
 
 from ..agents.errors import refuse_unknown
 from .embedding import Vectors, unit
@@ -17,8 +18,10 @@ from .protocol import Document, ItemID, VectorStoreError
 from .store import Candidate, EmbeddingFunction, Origin, Row, Store, distances, least
 
 with needing("mongodb", "The MongoDB vector store"):
+    import bson
     import pymongo
     from bson.binary import VECTOR_SUBTYPE, Binary, BinaryVectorDtype
+    from bson.errors import InvalidDocument
     from pymongo import errors
     from pymongo.collection import Collection
     from pymongo.operations import ReplaceOne, SearchIndexModel
@@ -29,6 +32,9 @@ _KEYS = (
 )
 _VECTOR_HEADER = BinaryVectorDtype.FLOAT32.value + b"\0"
 _MOST_CANDIDATES = 10_000
+_LARGEST_DOCUMENT = 16 * MIB
+_SAME_VECTOR = 1 - 1e-5
+"""As a search's score, which is (1 + cosine) / 2."""
 _BATCH = 2_000
 _SERVER_SECONDS = 10
 
@@ -58,11 +64,14 @@ class MongoDBAtlasVectorDB(Store):
         super().__init__(embedding_function)
         self.index_name = index_name
         self._patience = (wait_until_index_ready or 0) + (wait_until_document_ready or 0)
-        self._last_written: dict[str, Row] = {}
+        self._awaited: dict[str, dict[str, Row]] = {}
+        """For each collection, the last row added and the last replaced, until they are indexed."""
         self.client = _connect(connection_string)
-        with _explained():
+        with ExitStack() as on_failure, _explained():
+            on_failure.callback(self.close)
             self.db = self.client[database_name]
             self.client.admin.command("ping")
+            on_failure.pop_all()
         if collection_name:
             self.create_collection(collection_name, overwrite)
 
@@ -81,22 +90,24 @@ class MongoDBAtlasVectorDB(Store):
     def _drop(self, name: str) -> None:
         with _explained():
             self.db.drop_collection(name)
-        self._last_written.pop(name, None)
+        self._awaited.pop(name, None)
 
     def _origin(self, name: str) -> Origin | None:
         with _explained():
-            doc = self.db[name].find_one(_EMBEDDED, {"embedding": 1, "model": 1})
-        return Origin(doc.get("model"), len(_vector(doc))) if doc else None
+            doc = self.db[name].find_one(_EMBEDDED, ["embedding", "model", "fingerprint"])
+        return Origin(doc.get("model"), len(_vector(doc)), doc.get("fingerprint")) if doc else None
 
     def _write(self, name: str, rows: list[Row], origin: Origin) -> None:
-        def replacement(row: Row) -> ReplaceOne[dict[str, Any]]:
-            vector = Binary(_VECTOR_HEADER + row.embedding.astype("<f4").tobytes(), VECTOR_SUBTYPE)
-            fields = {"content": row.content, "metadata": row.metadata, "model": origin.model}
-            return ReplaceOne({"_id": row.id}, fields | {"embedding": vector}, upsert=True)
-
+        replacements = [ReplaceOne({"_id": it.id}, _stored(it, origin), upsert=True) for it in rows]
         with _explained():
-            self.db[name].bulk_write([replacement(row) for row in rows])
-            self._last_written[name] = rows[-1]
+            written = self.db[name].bulk_write(replacements)
+            added = (written.upserted_ids or {}) if written.acknowledged else {}
+            # A replaced row may have kept its vector, and so cannot stand for those before it.
+            self._awaited.setdefault(name, {}).update(
+                ("added" if place in added else "replaced", row)
+                for place, row in enumerate(rows)
+                if row.embedding.any()  # An index leaves out a vector of zeros.
+            )
             with suppress(errors.OperationFailure):  # The server has no search, or no room for it.
                 self._ensure_index(self.db[name], origin.dimensions)
                 _wait(lambda: self._is_indexed(self.db[name]), self._patience)
@@ -105,8 +116,8 @@ class MongoDBAtlasVectorDB(Store):
         with _explained():
             for start in range(0, len(ids), _BATCH):
                 self.db[name].delete_many({"_id": {"$in": ids[start : start + _BATCH]}})
-        if (last := self._last_written.get(name)) and last.id in ids:
-            del self._last_written[name]
+        awaited = self._awaited.get(name, {})
+        self._awaited[name] = {kind: it for kind, it in awaited.items() if it.id not in ids}
 
     def _read(self, name: str, ids: list[ItemID] | None, fields: set[str]) -> list[Document]:
         def document(doc: dict[str, Any]) -> Document:
@@ -131,32 +142,37 @@ class MongoDBAtlasVectorDB(Store):
                 docs += _by_keywords(collection, among, keywords, most)
         away = distances(unit([_vector(doc) for doc in docs]), vector) if docs else ()
         return {
-            doc["_id"]: Candidate(float(distance), doc.get("score", 0))
+            doc["_id"]: Candidate(float(distance), doc.get("keywords", 0))
             for doc, distance in zip(docs, away, strict=True)
         }
 
     def _by_index(
         self, collection: _Collection, vector: Vectors, most: int
     ) -> list[dict[str, Any]]:
+        """None are given unless `most` are: deleted rows keep their places in it for a while."""
         with suppress(errors.OperationFailure):
             if most <= _MOST_CANDIDATES and self._is_indexed(collection):
-                return self._nearest(collection, vector, most)
+                found = self._nearest(collection, vector, most)
+                return found if len(found) == most else []
         return []
 
     def _is_indexed(self, collection: _Collection) -> bool:
-        if not any(it.get("queryable") for it in collection.list_search_indexes(self.index_name)):
+        """One that is STALE or FAILED may be `queryable` too, but no longer follows the writes."""
+        indexes = collection.list_search_indexes(self.index_name)
+        if not any(it.get("status") == "READY" for it in indexes):
             return False
-        if last := self._last_written.get(collection.name):
-            if all(it["_id"] != last.id for it in self._nearest(collection, last.embedding, 100)):
+        for row in list(self._awaited.get(collection.name, {}).values()):
+            found = self._nearest(collection, row.embedding, 100)
+            if not any(it["_id"] == row.id and it["score"] > _SAME_VECTOR for it in found):
                 return False
-            del self._last_written[collection.name]
+        self._awaited.pop(collection.name, None)
         return True
 
     def _nearest(self, collection: _Collection, vector: Vectors, most: int) -> list[dict[str, Any]]:
         search = {"index": self.index_name, "path": "embedding", "queryVector": vector.tolist()}
         sizes = {"limit": most, "numCandidates": min(20 * most, _MOST_CANDIDATES)}
-        stages: list[dict[str, Any]] = [{"$vectorSearch": search | sizes}]
-        return list(collection.aggregate([*stages, {"$project": {"embedding": 1}}]))
+        fields = {"embedding": 1, "score": {"$meta": "vectorSearchScore"}}
+        return list(collection.aggregate([{"$vectorSearch": search | sizes}, {"$project": fields}]))
 
     def _ensure_index(self, collection: _Collection, dimensions: int) -> None:
         if not list(collection.list_search_indexes(self.index_name)):
@@ -167,6 +183,20 @@ class MongoDBAtlasVectorDB(Store):
 
 
 _EMBEDDED = {"embedding": {"$ne": None}}
+
+
+def _stored(row: Row, origin: Origin) -> dict[str, Any]:
+    """It is checked here, since a bulk write that fails keeps the rows before the fault."""
+    vector = Binary(_VECTOR_HEADER + row.embedding.astype("<f4").tobytes(), VECTOR_SUBTYPE)
+    doc: dict[str, Any] = {"_id": row.id, "content": row.content, "metadata": row.metadata}
+    doc |= {"embedding": vector, "model": origin.model, "fingerprint": origin.fingerprint}
+    try:
+        if len(bson.encode(doc)) <= _LARGEST_DOCUMENT:
+            return doc
+        cause = "it is over 16 MiB"
+    except (InvalidDocument, OverflowError, UnicodeError) as error:
+        cause = str(error)
+    raise ConfigurationError(f"MongoDB cannot hold the document {row.id!r:.120}: {cause:.200}.")
 
 
 def _exactly(collection: _Collection, vector: Vectors, most: int) -> list[dict[str, Any]]:
@@ -183,7 +213,7 @@ def _exactly(collection: _Collection, vector: Vectors, most: int) -> list[dict[s
 def _by_keywords(
     collection: _Collection, among: Mapping[str, Any], keywords: list[str], most: int
 ) -> list[dict[str, Any]]:
-    score = {"score": {"$meta": "textScore"}}
+    score = {"keywords": {"$meta": "textScore"}}
     wanted = {**among, "$text": {"$search": " ".join(keywords)}}
     with suppress(errors.OperationFailure):  # A collection that others made may have no text index.
         return list(collection.find(wanted, {"embedding": 1} | score).sort(score).limit(most))
@@ -224,6 +254,11 @@ def _explained() -> Iterator[None]:
         cause = str(error).partition(" (configured")[0].partition(", Timeout")[0]
         raise VectorStoreError(
             f"MongoDB could not be reached ({cause:.200}). Check `connection_string`."
+        ) from None
+    except errors.BulkWriteError as error:
+        first, *_ = error.details["writeErrors"] or error.details["writeConcernErrors"]
+        raise VectorStoreError(
+            f"MongoDB did not finish a write ({first['errmsg']:.200}). Part of it may be stored."
         ) from None
     except errors.PyMongoError as error:
         cause = str(error).partition(", full error")[0]

@@ -91,12 +91,14 @@ class SQLiteVectorDB(Store):
 
     def _origin(self, name: str) -> Origin | None:
         with self._open(name) as db:
-            row = db.execute("SELECT model, dimensions FROM about, docs LIMIT 1").fetchone()
-        return Origin(*row) if row else None
+            row = db.execute("SELECT about.* FROM about, docs LIMIT 1").fetchone()
+        return Origin(*row[:2], *row[3:]) if row else None
 
     def _write(self, name: str, rows: list[Row], origin: Origin) -> None:
         with self._changing(name, [row.id for row in rows]) as db:
-            db.execute("UPDATE about SET model = ?, dimensions = ?", origin)
+            if len(db.execute("SELECT * FROM about").fetchone()) == 3:  # Format 1 may lack it.
+                db.execute("ALTER TABLE about ADD COLUMN fingerprint BLOB")
+            db.execute("UPDATE about SET model = ?, dimensions = ?, fingerprint = ?", origin)
             first = db.execute("SELECT coalesce(max(number), 0) + 1 FROM docs").fetchone()[0]
             numbered = list(enumerate(rows, first))
             docs = ((n, it.id, json.dumps(it.metadata), it.content) for n, it in numbered)

@@ -4,6 +4,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,11 @@ EmbeddingFunction = Callable[[list[str]], Any]
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 _FIELDS = {"content": "content", "metadata": "metadata", "embedding": "embedding"}
 _FIELDS |= {"documents": "content", "metadatas": "metadata", "embeddings": "embedding"}
+_PROBE = "Which model is this? In 2 of 3 cases, the quick brown fox jumps over the lazy dog."
+"""Its vector is stored, so it must never change."""
+_SIZE_OF_A_FINGERPRINT = 32
+_SAME_MODEL = 0.1
+"""The distance between two fingerprints that rounding and quantising may account for."""
 _LEAST_CANDIDATES = 50
 _MOST_KEYWORDS = 32
 _WEIGHT_OF_KEYWORDS = 0.3
@@ -46,6 +52,8 @@ class Origin(NamedTuple):
 
     model: str | None
     dimensions: int
+    fingerprint: bytes | None = None
+    """None until the store has embedded a text for it."""
 
 
 class Candidate(NamedTuple):
@@ -98,10 +106,11 @@ class Store(ABC):
         made = dict(zip(texts, self._embed(list(texts.values())), strict=True)) if texts else {}
         vectors = unit([made.get(id_, it.get("embedding")) for id_, it in by_id.items()])
         rows = [
-            Row(id_, _storable(doc["content"]), doc.get("metadata"), vector)
+            Row(id_, _storable(doc["content"]), _as_json(doc), vector)
             for (id_, doc), vector in zip(by_id.items(), vectors, strict=True)
         ]
-        self._write(name, rows, self._matching_origin(name, vectors))
+        ours = Origin(self._model, vectors.shape[1], self._fingerprint if texts else None)
+        self._write(name, rows, _agreed(name, self._origin(name) or ours, ours))
 
     def update_docs(self, docs: Sequence[Document], collection_name: str | None = None) -> None:
         self.insert_docs(docs, collection_name, upsert=True)
@@ -128,10 +137,10 @@ class Store(ABC):
     ) -> QueryResults:
         name, queries = self._existing(collection_name), _listed(queries)
         count("n_results", n_results, least=1)
-        if not queries or self._origin(name) is None:
+        if not queries or (theirs := self._origin(name)) is None:
             return [[] for _ in queries]
         vectors = self._embed(queries)
-        self._matching_origin(name, vectors)
+        _agreed(name, theirs, Origin(self._model, vectors.shape[1], self._fingerprint))
         return [
             self._ranked(name, query, vector, n_results, distance_threshold)
             for query, vector in zip(queries, vectors, strict=True)
@@ -159,17 +168,12 @@ class Store(ABC):
             raise ConfigurationError("`embedding_function` must give one vector for each text.")
         return vectors
 
-    def _matching_origin(self, name: str, vectors: Vectors) -> Origin:
-        """Vectors of two models can be compared, but the result would mean nothing."""
-        ours = Origin(self._model, vectors.shape[1])
-        theirs = self._origin(name) or ours
-        is_other_model = ours.model and theirs.model and ours.model != theirs.model
-        if is_other_model or ours.dimensions != theirs.dimensions:
-            raise ConfigurationError(
-                f"The collection {name} was embedded by {theirs.model or 'another function'}, in "
-                f"{theirs.dimensions} dimensions. Use that, another collection, or overwrite=True."
-            )
-        return theirs
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        """One text's vector, projected onto a few fixed directions, which keeps distances."""
+        (vector,), size = self._embed([_PROBE]), _SIZE_OF_A_FINGERPRINT
+        directions = np.random.RandomState(0).standard_normal((size, len(vector)))
+        return bytes((directions @ vector / size**0.5).astype("<f4").tobytes())
 
     def _existing(self, name: str | None) -> str:
         if (name := name or self.active_collection) is None:
@@ -224,6 +228,21 @@ def least(values: Vectors, how_many: int) -> list[int]:
     return list(map(int, np.argpartition(values, how_many)[:how_many]))
 
 
+def _agreed(name: str, theirs: Origin, ours: Origin) -> Origin:
+    """Vectors of two models can be compared, but the result would mean nothing."""
+    is_other = bool(ours.model and theirs.model and ours.model != theirs.model)
+    if ours.fingerprint and theirs.fingerprint:
+        apart = np.frombuffer(ours.fingerprint, "<f4") - np.frombuffer(theirs.fingerprint, "<f4")
+        is_other |= bool(apart @ apart > _SAME_MODEL)
+    if is_other or ours.dimensions != theirs.dimensions:
+        raise ConfigurationError(
+            f"The collection {name} was embedded by {theirs.model or 'another function'}, in "
+            f"{theirs.dimensions} dimensions, and this model gives other vectors. "
+            "Use that one, another collection, or overwrite=True."
+        )
+    return theirs._replace(fingerprint=theirs.fingerprint or ours.fingerprint)
+
+
 def _keywords(query: str) -> list[str]:
     words = dict.fromkeys(re.findall(r"\w+", query.lower()))
     return [word for word in words if word not in _COMMON][:_MOST_KEYWORDS]
@@ -246,11 +265,18 @@ def _by_id(docs: Sequence[Document]) -> dict[ItemID, Document]:
         is_whole = isinstance(doc, Mapping) and isinstance(doc.get("content"), str)
         if not (is_whole and isinstance(doc.get("id"), str | int)):
             raise ConfigurationError('A document is a dict such as {"id": "a", "content": "..."}.')
-        try:
-            json.dumps(doc.get("metadata"))
-        except (TypeError, ValueError) as error:
-            raise ConfigurationError(f"The metadata of {doc['id']} is not JSON: {error}.") from None
+        id_ = doc["id"]
+        if not (id_ == _storable(id_) if isinstance(id_, str) else id_.bit_length() < 64):
+            raise ConfigurationError(f"The id {id_!r:.120} is neither Unicode nor a 64-bit number.")
     return {doc["id"]: doc for doc in docs}
+
+
+def _as_json(doc: Document) -> Any:
+    """Its metadata, as every store gives it back."""
+    try:
+        return json.loads(json.dumps(doc.get("metadata")))
+    except (TypeError, ValueError) as error:
+        raise ConfigurationError(f"The metadata of {doc['id']} is not JSON: {error}.") from None
 
 
 def _storable(text: str) -> str:

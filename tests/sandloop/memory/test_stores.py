@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pymongo.collection import Collection
 
 from sandloop import ConfigurationError, SQLiteVectorDB, VectorDBFactory, VectorStoreError
 from sandloop.memory.embedding import Embedder
@@ -99,6 +100,7 @@ def test_vectors_of_another_model_are_refused(store, connect):
     [
         {"content": "No id."},
         {"id": "x"},
+        {"id": 2**64, "content": "x"},
         {"id": "x", "content": "x", "metadata": {"when": object()}},
         {"id": "x", "content": "x", "embedding": [float("nan")] * 384},
         {"id": "x", "content": "x", "embedding": [1, 2]},
@@ -108,6 +110,19 @@ def test_a_bad_document_stores_nothing(store, doc):
     with pytest.raises(ConfigurationError):
         store.insert_docs([{"id": "good", "content": "Fine."}, doc])
     assert len(store.get_docs_by_ids()) == len(DOCS)
+
+
+def test_a_function_is_known_by_its_vectors(connect):
+    def model(*vector):
+        return connect(embedding_function=lambda texts: [vector] * len(texts))
+
+    model(1, 0, 0).create_collection("notes")
+    model(1, 0, 0).insert_docs(DOCS[:1], "notes")
+    assert ids(model(1, 0.01, 0), "kitten") == ["cat"]
+    with pytest.raises(ConfigurationError, match="another function"):
+        ids(model(1, 1, 0), "kitten")
+    with pytest.raises(ConfigurationError, match="another function"):
+        model(0, 1, 0).insert_docs(DOCS, "notes")
 
 
 def test_search_is_exact_over_many_batches(connect):
@@ -141,6 +156,10 @@ def test_format_1_opens(tmp_path):
     shutil.copy(Path(__file__).with_name("format_1.vectors.sqlite"), tmp_path)
     found = SQLiteVectorDB(path=tmp_path).retrieve_docs(["my cat", "E4471"], "format_1", 1)
     assert [pairs[0][0]["id"] for pairs in found] == ["cat", 7]
+    SQLiteVectorDB(path=tmp_path).update_docs(DOCS, "format_1")
+    other = SQLiteVectorDB(path=tmp_path, embedding_function=lambda texts: [[1] * 384])
+    with pytest.raises(ConfigurationError, match="other vectors"):
+        other.retrieve_docs(["my cat"], "format_1")
 
 
 @pytest.mark.parametrize(
@@ -164,6 +183,69 @@ def test_mongodb_reads_a_collection_as_autogen_wrote_it(mongodb):
         for doc, vector in zip(DOCS, vectors, strict=True)
     )
     assert ids(store, "When is my tax due?")[0] == "tax"
+
+
+@pytest.fixture
+def mongo(mongodb):
+    where = {"connection_string": mongodb, "database_name": uuid.uuid4().hex}
+    options = {"collection_name": "notes", "embedding_function": lambda texts: [[1, 0]]}
+    return VectorDBFactory.create_vector_db("mongodb", **where, **options)
+
+
+def at(id_, angle, **more):
+    return {"id": id_, "content": "", "embedding": [np.cos(angle), np.sin(angle)]} | more
+
+
+def test_mongodb_says_why_a_write_failed(mongo):
+    for more, said in (
+        ({"content": "x" * 2**24}, "16 MiB"),
+        ({"metadata": {"n": 2**64}}, "8-byte"),
+    ):
+        with pytest.raises(ConfigurationError, match=f"document 2: .*{said}"):
+            mongo.insert_docs([at(1, 0), at(2, 0, **more)])
+    assert mongo.get_docs_by_ids() == []
+    mongo.db.command("collMod", "notes", validator={"content": "Only this."})
+    with pytest.raises(VectorStoreError, match="failed validation"):
+        mongo.insert_docs([at(1, 0)])
+
+
+def test_mongodb_uses_a_search_index_only_while_it_is_up_to_date(mongo, monkeypatch):
+    """The server has no search. Like Atlas, this ranks a copy and then looks each row up."""
+    index, copy = {"status": "READY", "queryable": True}, {}
+
+    def search(collection, stages):
+        asked = stages[0]["$vectorSearch"]
+        assert asked["limit"] <= asked["numCandidates"] <= 10_000
+        scores = {id_: (1 + np.dot(it, asked["queryVector"])) / 2 for id_, it in copy.items()}
+        best = sorted(scores, key=scores.get, reverse=True)[: asked["limit"]]
+        return [it | {"score": scores[it["_id"]]} for it in collection.find({"_id": {"$in": best}})]
+
+    def catch_up():
+        copy.clear()
+        docs = mongo.get_docs_by_ids(include=["embedding"])
+        copy.update((it["id"], it["embedding"]) for it in docs)
+
+    def nearest():
+        return ids(mongo, "", n_results=1)
+
+    monkeypatch.setattr(Collection, "aggregate", search)
+    monkeypatch.setattr(Collection, "list_search_indexes", lambda *_: [index])
+    mongo.insert_docs([at(n, 1 + n / 100) for n in range(80)])
+    catch_up()
+    mongo.update_docs([at(79, 0.9)])
+    assert nearest() == [79]
+    catch_up()
+    mongo.update_docs([at("new", 0.8), at(0, 1)])
+    assert nearest() == ["new"]
+    catch_up()
+    mongo.db.notes.insert_one({"_id": "theirs", "content": "", "embedding": [1, 0]})
+    assert nearest() == ["new"]
+    index["status"] = "STALE"
+    assert nearest() == ["theirs"]
+    index["status"] = "READY"
+    catch_up()
+    mongo.delete_docs(["theirs", "new", 79, *range(45)])
+    assert ids(mongo, "", n_results=5) == [45, 46, 47, 48, 49]
 
 
 @pytest.mark.parametrize("uri", ["me:hunter2@host", "mongodb://me:hun@ter2@host", "{socket}"])
