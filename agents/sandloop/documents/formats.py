@@ -2,9 +2,9 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from typing import Any
 
 from sandloop_executor.extras import MissingExtraError, needing
 
@@ -48,17 +48,21 @@ def _pdf(data: bytes, charset: str | None) -> Iterator[str]:
 
 
 def _workbook(data: bytes, charset: str | None) -> Iterator[str]:
-    """Cell by cell. MarkItDown goes through pandas, which rounds numbers and makes 007 a 7."""
+    """Cell by cell. pandas would round numbers, and make 007 a 7."""
     import openpyxl  # type: ignore[import-untyped]
 
     with closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book:
         for sheet in book.worksheets:
             yield f"## {sheet.title}\n"
             sheet.reset_dimensions()  # Some programs record too small a size.
-            for row in sheet.values:
-                if any(cells := [_cell(it) for it in row]):
-                    yield f"| {' | '.join(cells)} |\n"
+            yield from _rows(sheet.values)
             yield "\n"
+
+
+def _rows(table: Iterable[Iterable[object]]) -> Iterator[str]:
+    for row in table:
+        if any(cells := [_cell(it) for it in row]):
+            yield f"| {' | '.join(cells)} |\n"
 
 
 def _cell(value: object) -> str:
@@ -67,17 +71,66 @@ def _cell(value: object) -> str:
     return " ".join(text.split()).removesuffix(" 00:00:00").replace("|", r"\|")
 
 
-def _markdown(converter: str, data: bytes, charset: str | None) -> Iterator[str]:
-    from markitdown import StreamInfo, converters
+def _page(data: bytes, charset: str | None) -> Iterator[str]:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
 
-    convert = getattr(converters, converter)().convert
-    yield convert(io.BytesIO(data), StreamInfo(charset=charset)).markdown
+    page = BeautifulSoup(data, "html.parser", from_encoding=charset)
+    for link in page.select('a[href^="javascript:" i], a[href^="data:" i]'):
+        link.unwrap()
+    for picture in page.select('img[src^="data:" i]'):
+        picture["src"] = ""
+    converter = MarkdownConverter(heading_style="atx", escape_underscores=False)
+    yield converter.convert_soup(page.body or page).strip()
+
+
+def _word(data: bytes, charset: str | None) -> Iterator[str]:
+    import mammoth  # type: ignore[import-untyped]
+
+    no_picture = mammoth.images.img_element(lambda picture: {"src": ""})
+    html = mammoth.convert_to_html(io.BytesIO(data), convert_image=no_picture).value
+    yield from _page(html.encode(), "utf-8")
+
+
+def _slides(data: bytes, charset: str | None) -> Iterator[str]:
+    import pptx
+
+    for number, slide in enumerate(pptx.Presentation(io.BytesIO(data)).slides, 1):
+        yield f"## Slide {number}\n"
+        yield from _shapes(slide.shapes)
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
+            yield f"Notes: {notes.text}\n"
+        yield "\n"
+
+
+def _shapes(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in sorted(shapes, key=lambda it: (it.top or 0, it.left or 0)):
+        if hasattr(shape, "shapes"):
+            yield from _shapes(shape.shapes)
+        elif shape.has_text_frame:
+            yield shape.text.replace("\v", "\n") + "\n"
+        elif getattr(shape, "has_table", False):
+            yield from _rows([cell.text for cell in row.cells] for row in shape.table.rows)
+        elif getattr(shape, "has_chart", False):
+            yield from _chart(shape.chart)
+        else:  # What a picture says of itself.
+            yield "".join(f"{it}\n" for it in shape.element.xpath(".//p:cNvPr/@descr"))
+
+
+def _chart(chart: Any) -> Iterator[str]:
+    if chart.has_title:
+        yield f"{chart.chart_title.text_frame.text}\n"
+    with suppress(ValueError):  # A kind that python-pptx cannot read, such as a 3-D one.
+        for plot in chart.plots:
+            yield from _rows(
+                [["", *plot.categories], *([it.name, *it.values] for it in plot.series)]
+            )
 
 
 PARSERS: dict[str, Callable[[bytes, str | None], Iterator[str]]] = {
-    **dict.fromkeys((".html", ".htm", ".xhtml"), partial(_markdown, "HtmlConverter")),
-    ".docx": partial(_markdown, "DocxConverter"),
-    ".pptx": partial(_markdown, "PptxConverter"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), _page),
+    ".docx": _word,
+    ".pptx": _slides,
     ".xlsx": _workbook,
     ".pdf": _pdf,
 }

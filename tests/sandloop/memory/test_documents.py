@@ -8,9 +8,11 @@ import re
 
 import httpx2
 import openpyxl
+import pptx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pptx.chart.data import CategoryChartData
 
 from sandloop import DocumentError
 from sandloop.documents import download as downloading
@@ -18,6 +20,7 @@ from sandloop.documents import formats, worker
 from sandloop.documents.chunking import chunks, pieces
 from sandloop.documents.download import download, without_secrets
 from sandloop.documents.folder import Folder
+from sandloop.documents.formats import PARSERS
 from sandloop.documents.reading import text_in
 from sandloop.documents.saving import save_new
 from sandloop_executor.network.gate import Gate
@@ -180,3 +183,33 @@ def test_the_gate_serves_nobody_without_its_password():
 def test_a_secret_is_dropped_from_any_part_of_a_url(rest):
     assert without_secrets(f"https://h/a{rest}") == "https://h/a"
     assert without_secrets("https://h/a?zipcode=1#top") == "https://h/a?zipcode=1#top"
+
+
+def test_a_page_keeps_its_structure_and_loses_its_machinery():
+    page = """<title>T</title><body><script>alert(1)</script><style>p {}</style><h1>Café</h1>
+    <a href="/next">on_ward</a> <a href="JavaScript:go()">go</a><img alt="logo" src="data:,AAAA">"""
+    text = "".join(PARSERS[".html"](page.encode(), None))
+    assert " ".join(text.split()) == "# Café [on_ward](/next) go![logo]()"
+
+
+def test_slides_give_their_text_tables_charts_and_notes():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text, slide.notes_slide.notes_text_frame.text = "Harvest", "Speak up."
+    top = slide.shapes.title.top
+    slide.shapes.add_group_shape().shapes.add_textbox(0, top + 1, 9, 9).text = "A wet year"
+    slide.shapes.add_table(1, 2, 0, top + 2, 9, 9).table.cell(0, 0).text = "Plums"
+    (data := CategoryChartData()).categories = ["May", "June"]
+    data.add_series("Tonnes", (3, 4.5))
+    slide.shapes.add_chart(pptx.enum.chart.XL_CHART_TYPE.LINE, 0, top + 3, 9, 9, data)
+    deck.save(file := io.BytesIO())
+    assert "".join(PARSERS[".pptx"](file.getvalue(), None)).splitlines() == [
+        "## Slide 1",
+        "Harvest",
+        "A wet year",
+        "| Plums |  |",
+        "|  | May | June |",
+        "| Tonnes | 3 | 4.5 |",
+        "Notes: Speak up.",
+        "",
+    ]
