@@ -1,6 +1,7 @@
 """What works on this machine, found by trying it, and the remedy for what does not."""
 
 import asyncio
+import os
 import sys
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
@@ -131,6 +132,8 @@ async def _try_limits(subject: str, options: SandboxOptions) -> Finding:
 
 def _local_model(repository: str, if_missing: State) -> Finding:
     subject = "local model"
+    if os.name != "posix":
+        return Finding(subject, if_missing, "It needs WSL, or your own Ollama with --base-url.")
     if local.find_ollama():
         if local.is_imported(repository):
             return Finding(subject, "ok", f"{repository} is ready")

@@ -6,9 +6,13 @@ from . import exits, flags
 
 _MARKS = {"ok": ("✓", "green"), "note": ("-", "yellow"), "broken": ("✗", "red")}
 _COLUMN = 15
+_CLUSTER = {
+    name: flags.SANDBOX[name]
+    for name in ("backend", "image", "runtime", "namespace", "pod_template", "start_timeout")
+}
 
 
-@flags.with_flags(flags.MODEL)
+@flags.with_flags(flags.MODEL, _CLUSTER)
 def doctor(options: flags.Options) -> None:
     """Try the backends, their limits, the image and the model, and say how to fix what fails.
 
@@ -16,7 +20,8 @@ def doctor(options: flags.Options) -> None:
     """
     import asyncio
 
-    from ..diagnostics import Finding, examine_docker, examine_model, examine_native
+    from ..diagnostics import Finding, examine_backends, examine_model
+    from ..task.options import sandbox_options
     from .terminal import Terminal
 
     terminal = Terminal()
@@ -27,8 +32,9 @@ def doctor(options: flags.Options) -> None:
         return finding
 
     async def all_is_well() -> bool:
-        backends = [show(it) for each in (examine_docker, examine_native) async for it in each()]
-        models = [show(it) async for it in examine_model(**options)]
+        backends = [show(it) async for it in examine_backends(sandbox_options(options))]
+        model = {name: options.get(name) for name in flags.MODEL}
+        models = [show(it) async for it in examine_model(**model)]
         return any(it.usable for it in backends) and all(it.state != "broken" for it in models)
 
     raise typer.Exit(exits.SUCCEEDED if asyncio.run(all_is_well()) else exits.FAILED)
