@@ -1,13 +1,13 @@
 """From a design to agents."""
 
 import hashlib
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import count
+from sandloop_executor.sandbox import StrPath
 
 from ..agents import AssistantAgent, ConversableAgent, UserProxyAgent
 from ..agents.chatting.scene import emit
@@ -21,7 +21,6 @@ from .saved import AgentConfig, TeamConfig
 
 Built = tuple[list[ConversableAgent], dict[str, Any]]
 Names = str | Sequence[str]
-StrPath = str | os.PathLike[str]
 
 _EXECUTION = {"work_dir": "groupchat", "timeout": 60}
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..events import CodeExecutionEvent
+from ..models.image import media_type
 from ..recording import Recording
 
-_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 _MOST_DRAWINGS, _LARGEST_DRAWING = 12, 2 * 1024 * 1024
 
 
@@ -20,16 +20,11 @@ class Picture:
     """In base64."""
 
 
-def picture_type(data: bytes) -> str | None:
-    """The media type of a PNG or JPEG picture, by its first bytes."""
-    return next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
-
-
 def stored_pictures(execution: CodeExecutionEvent) -> Iterator[Picture]:
     for name, encoded in execution.pictures.items():
         with suppress(ValueError):
-            if media_type := picture_type(base64.b64decode(encoded, validate=True)):
-                yield Picture(name, media_type, encoded)
+            if kind := media_type(base64.b64decode(encoded, validate=True)):
+                yield Picture(name, kind, encoded)
 
 
 def drawings(execution: CodeExecutionEvent, recording: Recording) -> Iterator[Picture]:

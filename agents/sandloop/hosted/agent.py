@@ -10,6 +10,7 @@ from openai.types.responses import Response
 
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import count, unknown
+from sandloop_executor.sandbox import StrPath
 
 from ..agents import BaseChatAgent
 from ..agents.toolbox import Tool, Toolbox
@@ -31,7 +32,7 @@ from ..models.history import for_the_wire
 from ..models.prices import at_list_price
 from ..models.reply import Reply
 from ..state import Saved, State, stamped
-from .files import HostedFiles, StrPath
+from .files import HostedFiles
 
 _BUILT_IN = ("code_interpreter", "file_search")
 _RETIRED = ("assistant_id", "thread_id", "tool_resources")

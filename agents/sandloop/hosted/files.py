@@ -11,11 +11,10 @@ import openai
 from openai.types.responses import Response
 
 from sandloop_executor.errors import ConfigurationError
+from sandloop_executor.sandbox import StrPath
 
 from ..documents.saving import save_new
 from ..models import ModelError
-
-StrPath = str | os.PathLike[str]
 
 
 class HostedFiles:

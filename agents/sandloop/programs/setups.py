@@ -20,7 +20,7 @@ from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.guest.wanted import is_wanted
 from sandloop_executor.home import sandloop_home
 from sandloop_executor.listener import OnBytes
-from sandloop_executor.network.pip import HostPip
+from sandloop_executor.network.pip import indexes_digest
 from sandloop_executor.network.refusal import Refusal
 from sandloop_executor.options import GIB, SandboxOptions
 from sandloop_executor.progress import OnProgress
@@ -136,9 +136,9 @@ async def _key(setup: Setup, seen: Inputs, box: SingleUseSandbox) -> str:
 
 
 async def _indexes() -> str:
-    """Another index may have other packages by the same names. The platform is keyed apart."""
+    """Another index may have other packages by the same names."""
     with suppress(Refusal):  # A pip that does not start installs nothing.
-        return await HostPip({"python": "3.0.0", "machine": "any", "libc": "musl"}).identity()
+        return await indexes_digest()
     return ""
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.extras import needing
 from sandloop_executor.network.gate import Allow
+from sandloop_executor.sandbox import StrPath
 
 from ..cancellation import CancellationToken
 from ..documents.download import is_url
@@ -15,8 +16,6 @@ from ..documents.saving import save_new
 from ..events import BaseChatMessage, Emit, TextMessage
 from ..models import Image, ModelClient
 from .surfer import Surfer, prompt
-
-StrPath = str | os.PathLike[str]
 
 SEARCH_URL = "https://www.bing.com/search?q={}"
 

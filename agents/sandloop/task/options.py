@@ -15,6 +15,7 @@ from sandloop_executor.sandbox import StrPath
 from sandloop_executor.workdir import checked_name
 
 from ..agents.user_input import InputFunc
+from ..model_options import ModelOptions
 from ..models import ModelChoice, ModelClient, Usage, choose_model
 from .record import QuestionEvent
 
@@ -25,20 +26,13 @@ _MAX_TASK = 200_000
 _TURNS, _TURNS_OF_A_TEAM = 8, 100
 
 
-class TaskOptions(SandboxOptions, total=False):
+class TaskOptions(ModelOptions, total=False):
     """The keyword arguments of `solve`. docs/tasks.md gives each one's meaning and default."""
 
     files: Iterable[StrPath]
     expect: Iterable[StrPath]
     check: Iterable[str]
     team: "TeamSource | None"
-    model: str | ModelClient | None
-    base_url: str | None
-    config: str | Path | None
-    max_turns: int
-    max_tokens: int | None
-    max_cost: float | None
-    deadline: float | None
     approve: bool
     input_func: InputFunc | None
     widen: bool

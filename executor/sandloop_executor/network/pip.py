@@ -42,6 +42,15 @@ runpy.run_module("pip", run_name="__main__", alter_sys=True)
 """
 
 
+async def indexes_digest() -> str:
+    """A name for where the host's pip looks. Raises Refusal."""
+    succeeded, said = await _run(["-m", "pip", "config", "list"])
+    if not succeeded:
+        raise Refusal(403, "The host's pip does not start. Try `python -m pip config list`.")
+    sources = re.findall(r"^\S*(?:index|index-url|find-links)=.*", said, re.MULTILINE)
+    return hashlib.sha256("\n".join(sources).encode()).hexdigest()[:12]
+
+
 class HostPip:
     """Its methods raise Refusal."""
 
@@ -54,12 +63,7 @@ class HostPip:
 
     async def identity(self) -> str:
         """A name for this platform and these indexes: another index may have other files."""
-        succeeded, said = await _run(["-m", "pip", "config", "list"])
-        if not succeeded:
-            raise Refusal(403, "The host's pip does not start. Try `python -m pip config list`.")
-        sources = re.findall(r"^\S*(?:index|index-url|find-links)=.*", said, re.MULTILINE)
-        digest = hashlib.sha256("\n".join(sources).encode()).hexdigest()
-        return f"{self._python}-{self._tags[0]}-{digest[:12]}"
+        return f"{self._python}-{self._tags[0]}-{await indexes_digest()}"
 
     async def versions(self, project: str) -> list[str]:
         command = ["-m", "pip", "index", "versions", project, *self._options()]
