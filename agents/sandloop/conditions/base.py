@@ -50,6 +50,11 @@ class TerminationCondition(Stateful):
         return False
 
     @property
+    def is_bound(self) -> bool:
+        """Whether it is sure to fire in the end, with nobody watching."""
+        return self.is_limit
+
+    @property
     def judges_work(self) -> bool:
         """Whether it speaks of the code and files as they are now, which later work may undo."""
         return False

@@ -97,6 +97,10 @@ class OrTerminationCondition(_Combination):
     def is_limit(self) -> bool:
         return any(part.is_limit for part in self._parts.values())
 
+    @property
+    def is_bound(self) -> bool:
+        return any(part.is_bound for part in self._parts.values())
+
     def seconds_left(self) -> float | None:
         times = (part.seconds_left() for part in self._parts.values())
         return min((it for it in times if it is not None), default=None)
@@ -117,6 +121,10 @@ class AndTerminationCondition(_Combination):
     @property
     def is_limit(self) -> bool:
         return all(part.is_limit for part in self._parts.values())
+
+    @property
+    def is_bound(self) -> bool:
+        return all(part.is_bound for part in self._parts.values())
 
     def seconds_left(self) -> float | None:
         times = [part.seconds_left() for part in self._waiting().values()]

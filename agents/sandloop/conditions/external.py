@@ -10,6 +10,7 @@ class ExternalTermination(TerminationCondition):
     """A switch. Once it is `set`, from any thread, the run ends with the turn that is going on."""
 
     is_limit = True
+    is_bound = False
     memory = ("is_set",)
     is_set: bool = False
 

@@ -79,6 +79,11 @@ class Table(Conversation):
             None,
         )
 
+    def has_heard_a_person(self, span: int) -> bool:
+        """In the last `span` messages."""
+        speakers = (self.members.get(message.source) for message in self.thread[-span:])
+        return any(getattr(it, "human_input_mode", None) == "ALWAYS" for it in speakers)
+
     def is_repeating(self) -> bool:
         """Whether models are being paid for rounds in which nobody says anything new."""
         span = max(_ROUNDS_OF_REPEATING * len(self.members), _LEAST_REPEATS)

@@ -30,7 +30,7 @@ from .sitting import Sitting
 from .table import Table, Underway
 
 DEFAULT_MAX_TURNS = 100
-"""For a team that is given neither a termination condition nor `max_turns`."""
+"""For a team that has no `max_turns`, and no condition that is sure to fire."""
 
 
 class TeamError(SandloopError, RuntimeError):
@@ -216,13 +216,17 @@ class Team(Member):
         return self._table.seats[sitting.run.floor]
 
     def _limit_reached(self, turns: int) -> StopMessage | None:
-        if self._max_turns is None:
-            if self._condition and not self._condition.is_limit and self._table.is_repeating():
-                return stop(self.manager, "The team only repeats itself", is_limit=True)
-        elif turns >= self._max_turns:
-            reason = f"Maximum number of turns ({self._max_turns}) reached"
-            return stop(self.manager, reason, is_limit=True)
-        return None
+        table, condition, reason = self._table, self._condition, None
+        if self._max_turns is not None:
+            if turns >= self._max_turns:
+                reason = f"Maximum number of turns ({self._max_turns}) reached"
+        elif condition and not condition.is_limit and table.is_repeating():
+            reason = "The team only repeats itself"
+        elif turns >= DEFAULT_MAX_TURNS and not (
+            (condition and condition.is_bound) or table.has_heard_a_person(DEFAULT_MAX_TURNS)
+        ):
+            reason = f"Maximum number of turns ({DEFAULT_MAX_TURNS}) reached. `max_turns` sets it"
+        return stop(self.manager, reason, is_limit=True) if reason else None
 
     async def _rest(self, caught_up: CaughtUp) -> None:
         await caught_up()

@@ -93,6 +93,17 @@ async def test_no_team_spends_without_end():
     assert (len(result.messages), "repeats" in result.stop_reason) == (7, True)
     result = await RoundRobinGroupChat(polite, MaxMessageTermination(150)).run(task="go")
     assert len(result.messages) == 150
+    never = TextMentionTermination("DONE")
+    for until in (never, never | ExternalTermination(), never & MaxMessageTermination(5)):
+        result = await RoundRobinGroupChat([Echo("a")], until).run(task="go")
+        assert (len(result.messages), "max_turns" in result.stop_reason) == (101, True)
+    answers = iter([*map(str, range(60)), "DONE"])
+
+    async def answer(prompt):
+        return next(answers)
+
+    attended = [Echo("a"), UserProxyAgent("me", input_func=answer)]
+    assert "DONE" in (await RoundRobinGroupChat(attended, never).run(task="go")).stop_reason
 
 
 @in_a_loop
