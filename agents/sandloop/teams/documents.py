@@ -23,7 +23,7 @@ _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 _HINTS = {
     "\n```": "Take out the Markdown fences",
     ":\xa0": "A colon has a no-break space after it",
-    " // ": "Comments begin with #, and JSON has none",
+    **dict.fromkeys((" // ", "\n//", "/* "), "Comments begin with #, and JSON has none"),
     "\n\t": "Indent with spaces, not tabs",
 }
 

@@ -76,6 +76,8 @@ def _read(name: str) -> bytes:
 def _validated(document: Document, origin: str) -> TeamSpec:
     if not isinstance(document.data, dict):
         raise Unreadable("It must be a mapping, with at least `kind` and `members`")
+    if document.data.keys() >= {"provider", "config"}:
+        raise Unreadable("This is an AutoGen component. Write the team with `kind` and `members`")
     try:
         return TeamSpec.model_validate(document.data)
     except ValidationError as error:
@@ -123,6 +125,8 @@ def _wording(error: ErrorDetails) -> str:
             return "Give the plain name of a model"
         case "string_pattern_mismatch", _:
             return "A name has 1 to 64 characters, on one line"
+        case "list_type", _:
+            return "This must be a list, even of one: [a]"
         case "missing", _:
             return "This is missing"
     return error["msg"].removeprefix("Value error, ")
