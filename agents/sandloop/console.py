@@ -1,5 +1,6 @@
 """`Console`: printing the stream of an agent or a team."""
 
+import sys
 import time
 from collections.abc import AsyncIterable
 from typing import TypeVar
@@ -94,4 +95,12 @@ def _heading(title: str) -> None:
 
 
 def _write(text: str, end: str = "\n") -> None:
-    print(inert(text), end=end, flush=True)
+    write(inert(text) + end)
+
+
+def write(text: str) -> None:
+    """To stdout, whose encoding may lack some of it, as that of a pipe on Windows does."""
+    if out := sys.stdout:
+        encoding = getattr(out, "encoding", None) or "utf-8"
+        out.write(text.encode(encoding, "replace").decode(encoding))
+        out.flush()

@@ -3,19 +3,21 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, NoReturn, TypeVar
 
 import pydantic
 from pydantic_core import to_jsonable_python
 
 from sandloop_executor.errors import ConfigurationError
 
+from .agents.absent import absence_of
 from .events import BaseMessage, Event
 from .events.base import Kinds
 
 VERSION = "1.0.0"
 
 State = dict[str, Any]
+Config = TypeVar("Config")
 
 
 class StateError(ConfigurationError):
@@ -54,6 +56,17 @@ class Stateful:
     async def load_state(self, state: Mapping[str, Any]) -> None:
         """Take on what an object that is built the same way has saved. Raises StateError."""
         Saved(state, "BaseState")
+
+    def dump_component(self) -> NoReturn:
+        raise ConfigurationError(absence_of("dump_component"))
+
+    @classmethod
+    def load_component(cls, model: object) -> NoReturn:
+        raise ConfigurationError(absence_of("load_component"))
+
+
+class Component(Generic[Config]):
+    """A base that AutoGen's custom agents and conditions list. Here it adds nothing."""
 
 
 def stamped(kind: str, **fields: Any) -> State:

@@ -8,7 +8,8 @@ import sandloop
 
 @pytest.mark.parametrize("name", sandloop.__all__)
 def test_each_name_resolves(name):
-    assert getattr(sandloop, name).__name__ == {"RequestUsage": "Usage"}.get(name, name)
+    own_name = getattr(sandloop, name).__name__.rpartition(".")[2]
+    assert own_name == {"RequestUsage": "Usage"}.get(name, name)
 
 
 @pytest.mark.parametrize(

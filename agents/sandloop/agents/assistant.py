@@ -73,6 +73,8 @@ class AssistantAgent(ConversableAgent):
         """What the 0.6 form remembers."""
         return self._turn and self._turn.model_context
 
+    _model_context = model_context
+
     def update_system_message(self, system_message: str) -> None:
         super().update_system_message(system_message)
         if self._turn:

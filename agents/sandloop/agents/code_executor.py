@@ -19,6 +19,7 @@ from ..state import Saved, State, stamped
 from . import approval, feedback
 from .base import BaseChatAgent
 from .coding_turn import CodingTurn
+from .declining import MARK
 from .model_turn import ModelTurnOptions
 from .runner import Executor, Runner
 from .unrun import Offer, offers, without_quotes
@@ -166,7 +167,9 @@ class CodeExecutorAgent(BaseChatAgent):
                 del ran[len(results) :]
                 result = already_run.get(position)
                 if not result and (objection := await self._objection(block, emit)):
-                    return self._report(results, objection)
+                    return self._report(results, objection).model_copy(
+                        update={"metadata": {**MARK}}
+                    )
                 ran.append((block, result or await self._run(block, position, emit)))
             results.append(ran[len(results)][1])
             if results[-1].status != "ok":

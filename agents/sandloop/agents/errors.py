@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from sandloop_executor.errors import ConfigurationError, SandloopError
 from sandloop_executor.options import unknown
 
+from .absent import absence_of
+
 
 class ArgumentError(ConfigurationError, TypeError):
     """An argument or a key does not exist, or has the wrong type."""
@@ -41,4 +43,4 @@ class NoEligibleSpeaker(SandloopError):
 def refuse_unknown(kind: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            raise ArgumentError(unknown(kind, str(name), known))
+            raise ArgumentError(absence_of(name) or unknown(kind, str(name), known))

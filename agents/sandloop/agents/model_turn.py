@@ -29,6 +29,7 @@ from ..prompting import Prompts
 from ..state import Log, Saved, State, Stateful, stamped
 from .context import ModelContext, UnboundedChatCompletionContext, as_message
 from .handoff import Handoff
+from .memories import Memory, recall
 from .model_call import ModelCaller
 from .toolbox import SummaryFormatter, Tool, Toolbox
 
@@ -53,6 +54,8 @@ class ModelTurnOptions(TypedDict, total=False):
     examples: Sequence[ChatMessage]
     """Turns that go before the conversation, for as long as there is room for them."""
     model_context: ModelContext | None
+    memory: Sequence[Memory] | None
+    """What these give at each turn follows the system message, and is not remembered."""
     model_client_stream: bool | None
     """Whether to emit a reply's pieces. If it is not given, only a team leaves them out."""
     stop_after_code: bool
@@ -104,6 +107,7 @@ class ModelTurn(Stateful):
             stream=options.get("model_client_stream"),
             stop_after_code=options.get("stop_after_code", False),
         )
+        self._memories, self._recalled = _checked(options.get("memory") or ()), ""
         self._unanswered: Sequence[BaseMessage] = []
         self.reminders: list[Callable[[BaseChatMessage], Awaitable[str]]] = []
         """Each is given what is heard, and returns what the model should read before it."""
@@ -116,6 +120,8 @@ class ModelTurn(Stateful):
 
     async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> BaseChatMessage:
         await self._hear(messages)
+        if self._memories:
+            await self._recall(emit)
         reply = await self._reply(emit)
         self._unanswered = []
         if metadata := self._options.get("metadata"):
@@ -167,6 +173,14 @@ class ModelTurn(Stateful):
             self.model_context.add(heard)
         self._unanswered = list(messages)
 
+    async def _recall(self, emit: Emit) -> None:
+        self._recalled = ""
+        for memory in self._memories:
+            notes, event = await recall(memory, self.model_context.messages, self.name)
+            self._recalled += "".join(f"\n\n{note}" for note in notes)
+            if event.content:
+                emit(event)
+
     async def _reply(self, emit: Emit) -> BaseChatMessage:
         for _ in range(self._rounds):
             created = await self._ask(emit, with_tools=True)
@@ -201,7 +215,10 @@ class ModelTurn(Stateful):
         options: dict[str, Any] = {"json_output": self._shape} if self._shape else {}
         if with_tools and self._toolbox.schemas:
             options |= {"tools": self._toolbox.schemas, "reserved": self._toolbox.size}
-        created = await self._caller.ask(emit, self.system_message, then, **options)
+        system = self.system_message
+        if self._recalled:
+            system = f"{system or ''}{self._recalled}".lstrip()
+        created = await self._caller.ask(emit, system, then, **options)
         if thought := created.thought or (created.content if created.tool_calls else None):
             emit(ThoughtEvent(source=self.name, content=thought))
         return created
@@ -256,6 +273,12 @@ def _structured(shape: type[BaseModel]) -> type[StructuredMessage[Any]]:
     if not (isinstance(shape, type) and issubclass(shape, BaseModel)):
         raise ConfigurationError(f"`output_content_type` must be a pydantic model, not {shape!r}.")
     return StructuredMessage[shape]  # type: ignore[valid-type]
+
+
+def _checked(memories: Sequence[Memory]) -> Sequence[Memory]:
+    if isinstance(memories, Sequence) and all(hasattr(it, "update_context") for it in memories):
+        return memories
+    raise ConfigurationError("`memory` must be a list of memories, such as [ListMemory()].")
 
 
 def _gist(messages: Sequence[BaseMessage]) -> list[tuple[str, str]]:

@@ -1,10 +1,12 @@
 """Which of the code that an executor has heard is waiting to be run."""
 
 from collections.abc import Container, Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..code_blocks import CodeBlock, find_code
 from ..events import BaseChatMessage, ModelReply
+from .declining import DECLINES, Said, lines_of, not_declined
 
 
 class Offer(NamedTuple):
@@ -33,20 +35,20 @@ def offers(
         found += [Offer(source, block) for block in reversed(blocks)]
         if is_reply:
             models[source] = bool(blocks)
+    heard = [*takewhile(lambda it: it.source != own_name, reversed(messages))] if found else []
+    if any(DECLINES in message.metadata for message in heard):
+        allowed = not_declined([offer.block for offer in found], [*map(Said.of, heard[::-1])])
+        found = [offer for offer in found if offer.block in allowed]
     return found[::-1]
 
 
 def without_quotes(offered: Sequence[Offer], just_run: Iterable[Offer]) -> list[Offer]:
     """Less the blocks that only repeat another speaker's, in whole or in part."""
-    earlier = [(offer.source, _lines(offer.block)) for offer in just_run]
-    texts = [(offer.source, _lines(offer.block)) for offer in offered]
+    earlier = [(offer.source, lines_of(offer.block)) for offer in just_run]
+    texts = [(offer.source, lines_of(offer.block)) for offer in offered]
     kept = []
     for n, (offer, (source, text)) in enumerate(zip(offered, texts, strict=True)):
         larger = [(who, other) for who, other in texts[n + 1 :] if other != text]
         if not any(who != source and text in it for who, it in [*earlier, *texts[:n], *larger]):
             kept.append(offer)
     return kept
-
-
-def _lines(block: CodeBlock) -> str:
-    return "\n".join(["", *filter(None, map(str.rstrip, block.code.splitlines())), ""])

@@ -2,10 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 
-from sandloop_executor.bridge import call_back
-
 from ..code_blocks import CodeBlock
 from ..events import Emit, InputRequestedEvent
+from .waiting import call_person
 
 InputFunc = Callable[[str], str | Awaitable[str]]
 
@@ -16,7 +15,7 @@ async def ask(
     """Their answer. With nobody there, it is empty. `block` is what they are to approve."""
     emit(InputRequestedEvent(source=source, prompt=prompt, block=block))
     try:
-        answer: str = await call_back(input_func, prompt)
+        answer: str = await call_person(input_func, prompt)
     except EOFError:
         return ""
     return answer.strip()

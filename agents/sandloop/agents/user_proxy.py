@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from .conversable import ARGUMENTS, Config, ConversableAgent
 from .errors import refuse_unknown
-from .forms import invoke
 from .protocols import Message, Reply
+from .replying.human import read_answer
 from .replying.registering import Function
 from .user_turn import UserInputFunc, UserTurn
 
@@ -61,7 +61,7 @@ class UserProxyAgent(ConversableAgent):
         )
         if description is None:
             self.description = "A person." if input_func else _DESCRIPTIONS[self.human_input_mode]
-        person = UserTurn(name, input_func or partial(invoke, self, "get_human_input"))
+        person = UserTurn(name, input_func or partial(read_answer, self))
         self._input_reader = person.ask if input_func else None
         does_more = (self._code_runner and not is_unsaid) or self.client or function_map
         if self.human_input_mode == "ALWAYS" and not does_more:

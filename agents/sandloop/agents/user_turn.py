@@ -6,12 +6,13 @@ import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
-from sandloop_executor.bridge import call_back
 from sandloop_executor.errors import ConfigurationError
 
 from ..cancellation import CancellationToken
 from ..events import BaseChatMessage, Emit, HandoffMessage, TextMessage, UserInputRequestedEvent
 from ..state import Stateful
+from .declining import MARK, is_refusal
+from .waiting import call_person
 
 UserInputFunc = Callable[..., str | Awaitable[str]]
 """Plain or async. It takes the prompt, and if it has a second parameter a `CancellationToken`."""
@@ -46,9 +47,10 @@ class UserTurn(Stateful):
             answer = await self.ask(prompt)
         except EOFError:
             return None
+        mark = MARK if is_refusal(answer) else {}
         if sender:
-            return HandoffMessage(source=self.name, content=answer, target=sender)
-        return TextMessage(source=self.name, content=answer)
+            return HandoffMessage(source=self.name, content=answer, target=sender, metadata=mark)
+        return TextMessage(source=self.name, content=answer, metadata=mark)
 
     def reset(self) -> None:
         """There is nothing to forget."""
@@ -58,7 +60,7 @@ class UserTurn(Stateful):
         token = CancellationToken()
         await asyncio.sleep(0)  # A reader of the stream shows what is being answered first.
         try:
-            answer = await call_back(
+            answer = await call_person(
                 self._input_func or input, prompt, *[token] * self._takes_token
             )
         except asyncio.CancelledError:

@@ -71,6 +71,14 @@ class SandboxExecutor:
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        if self._sandbox:
+            self._sandbox.cancel()
+        await self.a_stop()
+
     def __deepcopy__(self, memo: object) -> Self:
         """Copies of the settings that it is in must share the one sandbox."""
         return self

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sandloop_executor.errors import ConfigurationError
 
+from ..agents.memories import MemoryQueryEvent
 from ..code_blocks import find_code
 from ..events import BaseMessage, CodeExecutionEvent, ExecutionReport, ThoughtEvent
 from .base import TerminationCondition, names
@@ -43,7 +44,7 @@ class TextMentionTermination(TerminationCondition):
         return None
 
     def _counts(self, message: BaseMessage) -> bool:
-        if isinstance(message, ThoughtEvent):
+        if isinstance(message, ThoughtEvent | MemoryQueryEvent):
             return False
         if self._sources is not None:
             return message.source in self._sources

@@ -26,7 +26,7 @@ class Floor(Chat):
         self._rounds = 0
         runners = (getattr(agent, "_code_runner", None) for agent in self._group.agents)
         self.runner = next(filter(None, runners), None)
-        self.is_instructed = True
+        self.is_instructed = self.is_shared = True
 
     async def open(self) -> BaseChatMessage:
         if self._group.send_introductions:

@@ -19,14 +19,20 @@ from .signature import Signature, ToolError
 class FunctionTool:
     """A plain or async function, with the name and the description that a model knows it by.
 
-    By default those are the function's own name and its docstring.
+    By default those are the function's own name and its docstring. AutoGen's `global_imports` and
+    `strict` have no effect: a tool is never saved, and its arguments are always checked.
 
     Raises:
         ToolError: `func` is not callable, or the name is one that servers refuse.
     """
 
     def __init__(
-        self, func: Callable[..., Any], description: str | None = None, name: str | None = None
+        self,
+        func: Callable[..., Any],
+        description: str | None = None,
+        name: str | None = None,
+        global_imports: object = (),
+        strict: bool = False,
     ) -> None:
         if not callable(func):
             raise ToolError(f"A tool must be a function, not a {type(func).__name__}.")

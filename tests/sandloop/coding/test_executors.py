@@ -58,6 +58,16 @@ def test_blocks_run_in_order_up_to_the_first_failure_and_are_kept():
     assert Path(result.code_file).read_text() == "print('one')"
 
 
+def test_async_with_ends_the_sandbox():
+    async def run(executor, code):
+        async with executor:
+            return (await executor.a_execute_code_blocks([CodeBlock(code, "sh")])).exit_code
+
+    executor = LocalCommandLineCodeExecutor()
+    assert asyncio.run(run(executor, "touch /tmp/a")) == 0
+    assert asyncio.run(run(executor, "test -e /tmp/a")) == 1
+
+
 def test_what_is_saved_refused_and_stopped():
     def run(code, language="python"):
         result = executor.execute_code_blocks([CodeBlock(code, language)])

@@ -10,7 +10,7 @@ from ..forms import invoke
 from ..protocols import Message
 from ..replying.idle import has_work, only_executes
 from .lifetime import Lifetime, within
-from .messages import calls_in, carries_call, in_words, is_tool_result
+from .messages import calls_in, carries_call, in_words, is_tool_result, mark_of
 from .scene import Scene, watch_chats
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ class Membership:
     async def respond(self, messages: Sequence[BaseChatMessage], emit: Emit) -> TextMessage | None:
         agent, scene = self._agent, Scene()
         scene.speaker, scene.is_instructed = agent, any(it.source == "user" for it in messages[-1:])
+        scene.is_shared = True
         with watch_chats(emit), within(self._run), scene.entered():
             for message in messages[self._known(messages) :]:
                 await self._hear(message)
@@ -66,7 +67,12 @@ class Membership:
             self._unanswered = ()
         if reply is None:
             return None
-        said = {"source": agent.name, "content": in_words(reply), "models_usage": scene.usage}
+        said = {
+            "source": agent.name,
+            "content": in_words(reply),
+            "models_usage": scene.usage,
+            "metadata": mark_of(reply),
+        }
         if carries_call(reply) or is_tool_result(reply):
             return RelayedMessage.model_validate(said | {"original": reply})
         return TextMessage.model_validate(said)
@@ -99,7 +105,7 @@ class Membership:
             return message.original
         is_mixed = isinstance(message, MultiModalMessage)
         content = as_parts(message.content) if is_mixed else message.to_model_text()
-        return {"content": content, "name": message.source}
+        return {"content": content, "name": message.source, **mark_of(message.metadata)}
 
     async def _hear(self, message: BaseChatMessage) -> None:
         heard = self._as_heard(message)

@@ -1,12 +1,23 @@
 """Messages as agents store them: plain dicts, whose roles are relative to their owner."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from ...models import FunctionCall, text_of
+from ..declining import DECLINES, MARK
 from ..errors import ArgumentError
 from ..protocols import Message, Reply
 
-_KEYS = ("function_call", "tool_calls", "tool_responses", "tool_call_id", "name", "context")
+_KEYS = (
+    "function_call",
+    "tool_calls",
+    "tool_responses",
+    "tool_call_id",
+    "name",
+    "context",
+    DECLINES,
+)
 _RESULT_ROLES = ("tool", "function")
 _EXECUTION_REPORT = re.compile(r"exitcode: -?\d+ \(execution ")
 
@@ -33,6 +44,11 @@ def as_stored(reply: Reply, role: str, author: str) -> Message:
         stored["role"] = message["role"] if is_tool_result(message) else role
         stored.setdefault("name", author)
     return stored
+
+
+def mark_of(message: Mapping[str, Any]) -> dict[str, str]:
+    """What must go with a message, or its `metadata`, from one form of agent to the other."""
+    return MARK if message.get(DECLINES) else {}
 
 
 def carries_call(message: Message) -> bool:

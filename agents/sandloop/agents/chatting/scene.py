@@ -48,6 +48,8 @@ class Scene:
         self.speaker: Agent | None = None
         self.runner: CodeRunner | None = None
         """A group's executor, for whom code waits while other members speak."""
+        self.is_shared = False
+        """More than two take part, so one may run the code that another has declined."""
         self.is_instructed = False
         """The last message is a task or a person's words, so it may well mention the stop word."""
         self.stop_word_waits = False

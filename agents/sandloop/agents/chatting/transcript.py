@@ -3,6 +3,7 @@
 import os
 import sys
 
+from ...console import write
 from ...events import (
     CodeStartedEvent,
     Event,
@@ -26,10 +27,8 @@ _RED, _GREEN, _YELLOW, _BLUE, _MAGENTA = 31, 32, 33, 34, 35
 def print_event(event: Event) -> None:
     if isinstance(event, ProgressEvent):
         show_progress(event.progress)
-    elif (text := _rendered(event)) and (out := sys.stdout):
-        encoding = getattr(out, "encoding", None) or "utf-8"
-        out.write(text.encode(encoding, "replace").decode(encoding))
-        out.flush()
+    elif text := _rendered(event):
+        write(text)
 
 
 def _rendered(event: Event) -> str | None:

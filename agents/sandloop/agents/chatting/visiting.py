@@ -11,7 +11,7 @@ from ..errors import ArgumentError
 from ..protocols import Agent, Message
 from ..replying.stop_word import says_stop
 from .lifetime import lifetime
-from .messages import in_words
+from .messages import in_words, mark_of
 
 
 class Visitor:
@@ -52,7 +52,7 @@ def _typed(message: Message, source: str) -> BaseChatMessage:
     parts = content if isinstance(content := message.get("content"), list) else []
     if pictures := [Image.from_uri(it["image_url"]["url"]) for it in parts if "image_url" in it]:
         return MultiModalMessage(source=source, content=[in_words(message), *pictures])
-    return TextMessage(source=source, content=in_words(message))
+    return TextMessage(source=source, content=in_words(message), metadata=mark_of(message))
 
 
 def as_chatter(agent: Any) -> Agent:

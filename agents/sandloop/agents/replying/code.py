@@ -13,6 +13,7 @@ from ...prompting import Prompts
 from ..chatting.lifetime import Lifetime, lifetime
 from ..chatting.messages import execution_report, is_execution_report
 from ..chatting.scene import Scene, scene_of
+from ..declining import DECLINES, Said, not_declined
 from ..errors import ArgumentError
 from ..protocols import Agent, Message
 from .chain import Outcome, messages_for
@@ -47,13 +48,28 @@ class CodeRunner:
         return list(self.executor.code_extractor.extract_code_blocks(text))
 
     def waiting(self, messages: list[Message]) -> list[CodeBlock]:
-        """The blocks of the newest message that has any, unless they have been run since."""
-        if self._reach != "auto":
-            return self._newest_code(islice(reversed(messages), self._reach))
-        heard = takewhile(lambda it: it.get("role", "user") == "user", reversed(messages))
-        blocks = self._newest_code(heard)
-        self._scanned = (messages[-1] if messages else None), blocks
+        """The blocks of the newest message that has any, unless since run or declined."""
+        blocks = self._newest_code(self._in_reach(messages))
+        if blocks and any(DECLINES in message for message in self._in_reach(messages)):
+            heard = [
+                Said(it.get("name", ""), text_of(it), DECLINES in it)
+                for it in self._in_reach(messages)
+            ]
+            return not_declined(blocks, heard[::-1])
+        if not self.looks_back:
+            self._scanned = (messages[-1] if messages else None), blocks
         return blocks
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether it may run code from before its agent's last turn."""
+        return bool(self._reach != "auto")
+
+    def _in_reach(self, messages: list[Message]) -> Iterable[Message]:
+        """Newest first."""
+        if self.looks_back:
+            return islice(reversed(messages), self._reach)
+        return takewhile(lambda it: it.get("role", "user") == "user", reversed(messages))
 
     def _newest_code(self, newest_first: Iterable[Message]) -> list[CodeBlock]:
         for message in newest_first:

@@ -1,16 +1,14 @@
 """Asking the person at the keyboard, or whoever `get_human_input` reaches."""
 
-from typing import TYPE_CHECKING
-
-from sandloop_executor.bridge import call_back
+from typing import TYPE_CHECKING, Any
 
 from ...events import InputRequestedEvent
-from ...text import inert
 from ..chatting.messages import calls_in
 from ..chatting.scene import emit
 from ..errors import ArgumentError
-from ..forms import invoke
+from ..forms import override_of
 from ..protocols import Message
+from ..waiting import call_person
 
 if TYPE_CHECKING:
     from ..conversable import ConversableAgent
@@ -22,14 +20,21 @@ async def get_human_input(agent: "ConversableAgent", /, prompt: str) -> str:
     """Read a line from the terminal. Override this to ask somewhere else."""
     if agent._input_reader:
         return await agent._input_reader(prompt)
-    return await call_back(input, inert(prompt))
+    answer: str = await call_person(input, prompt)
+    return answer
+
+
+async def read_answer(agent: "ConversableAgent", prompt: str) -> Any:
+    """Through either form of `get_human_input`."""
+    read = override_of(agent, "get_human_input") or agent.a_get_human_input
+    return await call_person(read, prompt)
 
 
 async def ask_person(agent: "ConversableAgent", prompt: str) -> str | None:
     """None if the input has ended. That is not an empty line, which would let code run."""
     emit(InputRequestedEvent(source=agent.name, prompt=prompt))
     try:
-        answer = await invoke(agent, "get_human_input", prompt)
+        answer = await read_answer(agent, prompt)
     except EOFError:
         return None
     if not isinstance(answer, str | None):

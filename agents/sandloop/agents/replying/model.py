@@ -7,6 +7,7 @@ from ... import models
 from ...events import ModelClientStreamingChunkEvent
 from ...models import CreateResult, ModelClient
 from ...prompting import Prompts
+from ..chatting.messages import mark_of
 from ..chatting.scene import Scene, scene_of
 from ..errors import ArgumentError, RequirementError
 from ..protocols import Agent, Message, Reply
@@ -95,6 +96,8 @@ async def _with_own_prompt(
 async def _as_visitor(agent: "ConversableAgent", messages: list[Message], scene: Scene) -> _Answer:
     assert agent._visitor
     said = await agent._visitor.reply(messages, scene.emit)
+    if said and (mark := mark_of(said.metadata)):
+        return {"content": said.to_text(), **mark}, None
     return said.to_text() if said else None, getattr(said, "finish_reason", None)
 
 

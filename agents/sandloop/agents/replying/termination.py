@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import count, unknown
 
-from ..chatting.scene import scene_of
+from ..chatting.scene import Scene, scene_of
+from ..declining import MARK, is_assent, is_refusal
 from ..protocols import Agent, Message
 from .chain import Outcome, messages_for
 from .human import as_reply, ask_person
@@ -89,9 +90,20 @@ async def check_termination_and_human_reply(
             scene.why_silent = "The user ended the chat."
         elif answer or limit == 0:
             gate.replies[sender], scene.person_spoke = 0, True
-            return True, as_reply(answer, messages[-1] if messages else {})
+            mark = MARK if _declines_code(agent, answer, messages, scene) else {}
+            return True, as_reply(answer, messages[-1] if messages else {}) | mark
         else:
             gate.replies[sender] += 1
             return False, None
     gate.replies[sender] = 0
     return True, None
+
+
+def _declines_code(
+    agent: "ConversableAgent", answer: str, messages: list[Message], scene: Scene
+) -> bool:
+    """Where Enter would have run the code, any other answer but a yes is a no."""
+    runner = agent._code_runner
+    if not (scene.is_shared or (runner and runner.looks_back)):
+        return False
+    return is_refusal(answer) or bool(runner and runner.waiting(messages) and not is_assent(answer))
