@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from sandloop_executor.errors import ConfigurationError
 
-from .agents.absent import absence_of
+from .absent import absence_of
 from .events import BaseMessage, Event
 from .events.base import Kinds
 

@@ -25,3 +25,8 @@ def test_importing_loads_no_sdk(statement, unwanted):
     assert not unwanted & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
+
+
+def test_a_name_that_only_autogen_has_says_what_to_use():
+    with pytest.raises(ImportError, match="Use ScriptedModel"):
+        from sandloop import ReplayChatCompletionClient  # noqa: F401

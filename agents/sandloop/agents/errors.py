@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from sandloop_executor.errors import ConfigurationError, SandloopError
 from sandloop_executor.options import unknown
 
-from .absent import absence_of
+from ..absent import absence_of
 
 
 class ArgumentError(ConfigurationError, TypeError):

@@ -19,7 +19,7 @@ from sandloop import (
     TeamTool,
     TextMentionTermination,
 )
-from sandloop.agents.absent import _INSTEAD
+from sandloop.absent import _INSTEAD
 from tests.sandloop.teams.members import Echo, assistant, in_a_loop
 
 
