@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote_plus
 
@@ -91,6 +92,12 @@ def _own_state(request, tmp_path_factory):
             if any(map(_runs_on_pods, request.session.items)):
                 cluster.default_image()
         yield
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    if not find_spec("onnxruntime"):
+        _missing("This needs onnxruntime, which has no wheel for this Python.")
 
 
 @pytest.fixture(scope="session")

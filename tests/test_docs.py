@@ -23,8 +23,10 @@ CHART = "```python\nimport matplotlib.pyplot as p\np.plot([1, 4, 9])\np.savefig(
 
 
 @pytest.mark.parametrize("place", EXAMPLES)
-def test_example_runs(place, require, tmp_path):
+def test_example_runs(place, require, tmp_path, request):
     code = EXAMPLES[place]
+    if place.startswith("memory.md"):
+        request.getfixturevalue("embedder")
     backend = require("docker" if "docker" in code else "native")
     with ModelServer([CHART]) as model:
         env = {"OPENAI_MODEL": "m", "OPENAI_BASE_URL": model.base_url, "SANDLOOP_BACKEND": backend}

@@ -35,7 +35,7 @@ def test_maths(example):
     assert "Code output: \n114" in example("maths", code, "That many. TERMINATE")
 
 
-def test_retrieval_with_code(example):
+def test_retrieval_with_code(example, embedder):
     def from_the_manual(request):
         assert "postage.quote(grams, zone)" in request["messages"][-1]["content"]
         return fenced("import postage\nprint(postage.quote(450, 'abroad'))")

@@ -348,7 +348,8 @@ def test_a_large_input_that_leaves_room_is_a_plain_file(box, work):
 def test_a_folder_stays_in_step_when_an_environment_is_made_in_it(box):
     sh(box, "mkdir app; echo old > app/main.py")
     result = sh(box, "python -m venv --without-pip app; echo new > app/main.py")
-    assert (result.files, box.get("app/main.py")) == (["app/main.py"], b"new\n")
+    assert {*result.files} - {"app/.gitignore"} == {"app/main.py"}  # Python 3.13 writes that too.
+    assert box.get("app/main.py") == b"new\n"
 
 
 def test_a_folder_can_be_put_as_the_root(box, tmp_path):

@@ -177,7 +177,8 @@ class SQLiteVectorDB(Store):
                 self.path.mkdir(parents=True, exist_ok=True)
                 file.touch(0o600)  # It holds the documents' text, whoever may read those.
             uri = f"{file.as_uri()}?mode=rw"
-            with closing(sqlite3.connect(uri, _PATIENCE, isolation_level=None, uri=True)) as db:
+            db = sqlite3.connect(uri, timeout=_PATIENCE, isolation_level=None, uri=True)
+            with closing(db):
                 _check(db, file)
                 yield db
         except (OSError, sqlite3.Error) as error:

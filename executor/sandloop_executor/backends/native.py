@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache
+from pathlib import Path
 
 from ..errors import SandboxError
 from ..parcel import python_arguments
@@ -155,7 +156,18 @@ def _installation() -> tuple[str, ...]:
         hop = os.path.normpath(os.path.join(os.path.dirname(hop), os.readlink(hop)))
     if not is_shown(hop):
         options += ["--dir", os.path.dirname(hop), "--symlink", program, hop]
+    if sys.version_info >= (3, 15):  # It complains, at each start, of every one that is missing.
+        for folder in filter(lambda it: not is_shown(it), _editable_folders()):
+            options += ["--dir", folder]
     return tuple(options)
+
+
+def _editable_folders() -> Iterator[str]:
+    """Those that `.pth` files put on the path. They are projects, so the sandbox has them empty."""
+    for packages in map(Path, [*site.getsitepackages(), *_user_packages()]):
+        for file in packages.glob("*.pth"):
+            lines = file.read_text("utf-8-sig", "replace").splitlines()
+            yield from {os.path.abspath(packages / it.strip()) for it in lines} & {*sys.path}
 
 
 def _user_packages() -> list[str]:

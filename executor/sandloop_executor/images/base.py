@@ -73,7 +73,11 @@ def _run(command: list[str], job: Job, why: str) -> None:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGTERM)
     if process.returncode:
+        if os.geteuid() and not shutil.which("newuidmap"):
+            remedy = "For a user who is not root, it needs `sudo apt-get install uidmap`"
+        else:
+            remedy = "Check that Debian's packages can be reached from here"
         raise job.failure(
             f"{why}, and {command[0]} could not make a base instead:",
-            f"Check that Debian's packages can be reached from here, or {_OTHER_BASE}.",
+            f"{remedy}, or {_OTHER_BASE}.",
         )

@@ -25,7 +25,7 @@ def sections(*texts):
 
 
 @pytest.fixture(autouse=True)
-def docs(tmp_path, monkeypatch):
+def docs(tmp_path, monkeypatch, embedder):
     monkeypatch.chdir(tmp_path)
     (docs := tmp_path / "docs").mkdir()
     (docs / "ferry.md").write_text("The ferry to the island leaves at nine.")

@@ -23,7 +23,7 @@ DOCS = [
 
 
 @pytest.fixture(params=["sqlite", "mongodb"])
-def connect(request, tmp_path):
+def connect(request, tmp_path, embedder):
     where = {"path": tmp_path}
     if request.param == "mongodb":
         uri = request.getfixturevalue("mongodb")

@@ -27,7 +27,7 @@ def answer(request):
 
 
 @pytest.fixture
-def server():
+def server(embedder):
     with ModelServer([answer]) as server:
         yield server
 

@@ -46,7 +46,8 @@ def test_what_the_setup_wrote_is_no_result_of_the_programs(run, project):
 
 
 def test_a_new_interpreter_sees_the_packages_that_a_block_does(run):
-    script = "python -c 'import site, pytest; print(site.ENABLE_USER_SITE, site.PREFIXES[1:])'"
+    others = "{*site.PREFIXES} - {sys.prefix}"
+    script = f"python -c 'import site, sys, pytest; print(site.ENABLE_USER_SITE, [*{others}])'"
     assert run(script, install=True).stdout == "False []\n"
 
 

@@ -29,7 +29,7 @@ def film(path, subtitles=None):
     """A second of each colour, with a tone."""
     with av.open(path, "w") as file:
         video, audio = file.add_stream("mpeg4", 25), file.add_stream("mp2", 32_000, layout="mono")
-        video.width, video.height = 64, 48
+        video.codec_context.width, video.codec_context.height = 64, 48
         if subtitles:
             source = av.open(subtitles)
             track = file.add_stream_from_template(source.streams.subtitles[0])

@@ -50,7 +50,8 @@ print({call}, ctypes.get_errno())
 
 def test_the_filter_leaves_ordinary_programs_alone(box):
     code = """
-import concurrent.futures as futures, socket, subprocess
+import concurrent.futures as futures, multiprocessing, socket, subprocess
+multiprocessing.set_start_method('fork')
 with socket.create_server(('127.0.0.1', 0)) as server:
     socket.create_connection(server.getsockname()).close()
 with futures.ProcessPoolExecutor(2) as processes, futures.ThreadPoolExecutor() as threads:

@@ -59,9 +59,12 @@ def test_too_much_memory(small, hog):
 
 @pytest.mark.only("script")
 def test_memory_that_no_process_maps_is_no_way_round(small):
-    code = (
-        "import os; fd = os.memfd_create('hog'); [os.write(fd, bytes(2**20)) for _ in range(999)]"
-    )
+    code = """
+import ctypes, os
+fd = ctypes.CDLL(None, use_errno=True).memfd_create(b'hog', 0)  # conda's `os` lacks it.
+if fd < 0: raise OSError(ctypes.get_errno(), 'refused')
+for _ in range(999): os.write(fd, bytes(2**20))
+"""
     result = small.run(code)
     assert result.status == "out_of_memory" or "PermissionError" in result.stderr
     assert_usable(small)

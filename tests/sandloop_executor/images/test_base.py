@@ -1,5 +1,6 @@
 """Getting a base when the engine holds none and the registry is down."""
 
+import os
 import shutil
 import threading
 
@@ -23,6 +24,7 @@ def test_with_no_tool_it_says_what_to_install(client, monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("mmdebstrap"), reason="mmdebstrap is not installed")
+@pytest.mark.skipif(os.geteuid() and not shutil.which("newuidmap"), reason="uidmap is missing")
 def test_a_cancelled_bootstrap_gets_to_undo_its_mounts(client, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     cancelled = threading.Event()

@@ -5,6 +5,7 @@ import base64
 import json
 import ssl
 import sys
+import time
 
 import pytest
 import trustme
@@ -92,6 +93,7 @@ def test_an_outage_that_lasts_is_waited_for_only_once(server):
         before = server.creations()
         with pytest.raises(SandboxError, match="starting up"):
             start(start_timeout=0.1)
+        time.sleep(0.1)  # The outage is then that old, however late the first request was.
     assert server.creations() - before == 2
 
 

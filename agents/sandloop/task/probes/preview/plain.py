@@ -61,7 +61,8 @@ def some(names: Iterable[str], count: int) -> str:
 
 
 def shared_start(texts: Iterable[str]) -> str:
-    return os.path.commonprefix(list(texts))  # noqa: RUF071
+    alike = itertools.takewhile(lambda letters: len(set(letters)) == 1, zip(*texts))
+    return "".join(letters[0] for letters in alike)
 
 
 def stem(path: str) -> str:
