@@ -63,7 +63,9 @@ def _execute(path: str) -> int:
     main.__loader__ = SourceFileLoader("__main__", path)
     if sys.version_info < (3, 14):
         main.__annotations__ = {}
-    vars(main).update(__builtins__=builtins, __file__=path, __cached__=None)
+    vars(main).update(__builtins__=builtins, __file__=path)
+    if sys.version_info < (3, 15):
+        vars(main)["__cached__"] = None
     try:
         _run(path, vars(main))
     except BaseException as raised:

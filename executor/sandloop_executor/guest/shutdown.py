@@ -53,7 +53,8 @@ def _flush_standard_streams() -> bool:
 
 
 def _complain(error: Exception) -> None:
-    where = "on flushing sys.stdout:" if sys.version_info >= (3, 13) else f"in: {sys.stdout!r}"
+    when = "while" if sys.version_info >= (3, 14) else "on"
+    where = f"{when} flushing sys.stdout:" if sys.version_info >= (3, 13) else f"in: {sys.stdout!r}"
     with suppress(Exception):
         print(f"Exception ignored {where}\n{type(error).__name__}: {error}", file=sys.stderr)
 

@@ -134,7 +134,7 @@ def test_search_is_exact_over_many_batches(connect):
     assert ids(store, "", n_results=60) == list(np.argsort(-likeness)[:60])
 
 
-def test_an_embedding_does_not_depend_on_its_batch():
+def test_an_embedding_does_not_depend_on_its_batch(embedder):
     texts = ["Short.", "A much longer sentence about nothing at all. " * 20, ""]
     alone = np.vstack([Embedder()([text]) for text in texts])
     assert np.allclose(Embedder()(texts), alone, atol=1e-4)
@@ -152,7 +152,7 @@ def test_writers_share_a_file(tmp_path):
     assert len(store.get_docs_by_ids()) == 16
 
 
-def test_format_1_opens(tmp_path):
+def test_format_1_opens(tmp_path, embedder):
     shutil.copy(Path(__file__).with_name("format_1.vectors.sqlite"), tmp_path)
     found = SQLiteVectorDB(path=tmp_path).retrieve_docs(["my cat", "E4471"], "format_1", 1)
     assert [pairs[0][0]["id"] for pairs in found] == ["cat", 7]
@@ -175,7 +175,7 @@ def test_a_file_that_is_not_ours_to_read_is_left_alone(tmp_path, script, said):
     assert file.read_bytes() == before
 
 
-def test_mongodb_reads_a_collection_as_autogen_wrote_it(mongodb):
+def test_mongodb_reads_a_collection_as_autogen_wrote_it(mongodb, embedder):
     store = VectorDBFactory.create_vector_db("mongodb", connection_string=mongodb)
     vectors = Embedder()([doc["content"] for doc in DOCS]).tolist()
     store.db.notes.insert_many(

@@ -86,7 +86,7 @@ def test_a_reset_removes_only_its_own_file(server, tmp_path):
     assert not any(b"Biscuit" in file.read_bytes() for file in tmp_path.iterdir())
 
 
-def test_an_agent_with_a_model_client_learns_in_a_run(tmp_path):
+def test_an_agent_with_a_model_client_learns_in_a_run(tmp_path, embedder):
     reading = json.dumps({"topic": "dog", "kind": "fact"})
     for task, replies in ((FACT, [reading]), (QUESTION, ["Pardon?"] * 3)):
         agent = AssistantAgent("pupil", model := ScriptedModel([*replies, "Yes."]))

@@ -95,6 +95,8 @@ def each(scripts, starts):
 def compare(bench, script, start):
     plain = bench.plain(script.code_for(start), script.files)
     assert (plain["start"], plain["exit_code"]) == ("fresh", script.exit_code), plain
+    if "deallocator <function GzipFile.__del__" in plain["stderr"]:
+        pytest.skip("This Python loses the data itself, where a block keeps it.")
     assert bench.forked(script.code_for(start), script.files) == plain | {"start": start}
 
 

@@ -36,4 +36,5 @@ def test_a_cancelled_bootstrap_gets_to_undo_its_mounts(client, tmp_path, monkeyp
     with pytest.raises(ImageError, match="cancelled"):
         build_image(client, "minimal", on_progress=cancel_once_mounted, cancelled=cancelled)
 
-    assert list(tmp_path.iterdir()) == []
+    # The user that mmdebstrap maps to root cannot remove its own folder from a private one.
+    assert [*tmp_path.glob("sandloop*"), *tmp_path.glob("*/*")] == []
