@@ -182,6 +182,7 @@ def fewest_tokens(messages: Sequence[ChatMessage], tools: object) -> int:
     """A low estimate for a prompt: some tokenizers take whole words of other scripts."""
     calls = (it.get("tool_calls") for it in messages)
     text = " ".join([*map(text_of, messages), *map(str, filter(None, [tools, *calls]))])
+    text = re.sub(r"(?s)(.)\1{3,}", r"\1\1", text)  # A ruled line is a token or two.
     in_ascii = text.encode("ascii", "ignore").decode()
     return _count_tokens(in_ascii) * 4 // 5 + (len(text) - len(in_ascii)) // 5
 

@@ -121,6 +121,7 @@ def test_ollama_is_sent_no_prompt_that_it_would_cut_and_no_limit_that_it_would_i
         assert (len(server.requests), server.asked["max_tokens"]) == (1, 7)
         assert ask(client, words("word", 4000)).content == "ok"
         assert ask(client, words("слово", 3000)).content == "ok"
+        assert ask(client, words("=" * 80 + "\nstep", 300)).content == "ok"
         with pytest.raises(PromptTooLongError, match="4,096 tokens"):
             ask(client, words("word", 6000))
     assert server.requests[-1].target == "/api/ps"

@@ -32,8 +32,9 @@ async def open_local_model(
     store = await ensure_imported(program, choice.model, on_progress)
     async with serve(program, store) as ollama:
         ollama.preload(choice.model)
-        options = {**_DEFAULTS, "price": (0, 0), "context_window": CONTEXT_TOKENS, **choice.options}
+        facts = {"price": (0, 0), "context_window": CONTEXT_TOKENS, "is_ollama": True}
+        options = {**_DEFAULTS, **facts, **choice.options}
         async with OpenAIChatCompletionClient(
-            choice.model, base_url=ollama.base_url, api_key="", is_ollama=True, **options
+            choice.model, base_url=ollama.base_url, api_key="", **options
         ) as client:
             yield client

@@ -84,6 +84,22 @@ serve) /bin/mkdir -p "$OLLAMA_MODELS"
 create) [ $# = 4 ] && /bin/cp "$4" "$HOME/created";;
 esac
 """
+
+
+def test_a_local_entry_may_say_that_it_is_ollama(put_on_path, monkeypatch, tmp_path):
+    async def imported(*arguments):
+        return tmp_path
+
+    async def main():
+        choice = choose_model(config='[{"model": "local", "api_type": "ollama"}]')
+        async with open_model(choice) as client:
+            return client.model
+
+    put_on_path("ollama", NEW_OLLAMA)
+    monkeypatch.setattr("sandloop.models.local.serving.ensure_imported", imported)
+    assert asyncio.run(main()) == "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
 TEMPLATE = {"chat_template": "<|im_start|>system\nBe kind.<|im_end|>"}
 REPOSITORIES = {
     "org/m": {"tokenizer_config.json": json.dumps(TEMPLATE).encode(), "model.safetensors": b"1"},
