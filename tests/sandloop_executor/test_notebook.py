@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import gc
 import pickle
 
 import pytest
@@ -53,3 +54,14 @@ def test_a_second_event_loop_is_named_as_the_mistake():
         with pytest.raises(SandboxError, match="another event loop"):
             asyncio.run(box.run("1"))
         first.run(box.close())
+
+
+@pytest.mark.filterwarnings("ignore:unclosed:ResourceWarning")  # What the first loop left.
+def test_a_sandbox_can_be_closed_after_its_loop():
+    box = AsyncSandbox(backend="host")
+    asyncio.run(box.start())
+    assert box.work_dir.exists()
+    asyncio.run(box.close())
+    assert not box.work_dir.exists()
+    del box
+    gc.collect()

@@ -178,7 +178,7 @@ def _explained(what: str) -> Iterator[None]:
         yield
     except APIError as error:
         said = str(error.explanation)
-        if re.search(r"\Wpython3\W.*not found", said):
+        if re.search(r"\Wpython3\W.*(not found|no such file)", said):
             said = "it has no `python3` on its PATH. Use an image with Python 3.9 or newer."
         elif re.search("unknown (or invalid )?runtime", said.lower()):
             said += ". Name one that `docker info` lists, or leave `runtime` out."

@@ -115,7 +115,10 @@ class Link(ABC):
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
-            self._writer.transport.abort()
+            try:
+                self._writer.transport.abort()
+            except RuntimeError:  # Its event loop has ended.
+                self._socket.close()
         await self._remove()
 
     @abstractmethod

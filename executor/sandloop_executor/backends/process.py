@@ -55,9 +55,7 @@ class ProcessLink(Link):
         ended = asyncio.ensure_future(in_daemon_thread(process.wait))
         await asyncio.wait([ended], timeout=_TIME_TO_LEAVE)
         if not ended.done():
-            with suppress(
-                ProcessLookupError, PermissionError
-            ):  # The latter is macOS's for zombies.
+            with suppress(ProcessLookupError, PermissionError):  # macOS refuses for a zombie.
                 os.killpg(process.pid, signal.SIGKILL)
         await ended
         assert process.stderr

@@ -26,7 +26,12 @@ class FigureManager(FigureManagerBase):
         if _is_empty(canvas.figure):
             return
         if canvas.figure.stale or not os.path.exists(canvas.saved_as):
-            canvas.figure.savefig(_reserve_name())
+            name = _reserve_name()
+            try:
+                canvas.figure.savefig(name)
+            except BaseException:
+                os.unlink(name)
+                raise
         FigureManager.last_shown = canvas.figure
 
     @classmethod

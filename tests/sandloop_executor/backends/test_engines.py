@@ -93,6 +93,7 @@ def test_a_runtime_that_podman_would_ignore_is_refused(server):
     [
         ("unknown or invalid runtime name: runsc", "docker info"),
         ("crun: executable file `python3` not found in $PATH", "no `python3`"),
+        ('error finding executable "python3" in PATH [/bin]: no such file', "no `python3`"),
         ("no space left for my-python3-image", "no space left"),
     ],
 )

@@ -78,3 +78,8 @@ def test_python_started_by_a_shell_block_shows_figures_too(box):
     result = box.run(f"python3 -c {shlex.quote(PLOT + 'plt.show()')}", "sh")
     assert result.files == ["figure-1.png"]
     assert has_red(box.get("figure-1.png"))
+
+
+def test_a_figure_that_cannot_be_drawn_leaves_no_empty_file(box):
+    result = box.run(PLOT + r"plt.title(r'$\nothing$'); plt.show()")
+    assert (result.status, result.files) == ("error", [])
