@@ -45,7 +45,7 @@ class Tasks:
             "status": result.status,
             "duration": round(time.perf_counter() - began, 4),
             "stdout": result.answer,
-            "notes": [result.reason],
+            "notes": [result.reason, *(inputs.notes if inputs else ())],
             "files": results.among(result.files),
             "run": result.id,
             "usage": result.usage.model_dump(mode="json"),

@@ -77,14 +77,15 @@ class Invocation:
             script = file.read(MAX_CODE)
         if len(script) == MAX_CODE or (readable := _for_a_shell(script)) == script:
             return None
-        return Inputs(texts={inputs.name_of(self.file): readable})
+        name = inputs.name_of(self.file)
+        return Inputs(texts={name: readable}, executable=[name] * _is_executable(self.file))
 
     def _block(self, code: str, stdin: bytes) -> Program:
         return Program(code, checked_language(code, self.language or "python"), stdin=stdin)
 
     def _start_of(self, file: str, name: str) -> list[str]:
         language = self._language_of(file)
-        if not language and os.stat(file).st_mode & stat.S_IXUSR:
+        if not language and _is_executable(file):
             return [f"./{name}"]
         return [*_INTERPRETERS[language or "python"], f"./{name}" if name.startswith("-") else name]
 
@@ -140,6 +141,10 @@ def _read_stdin() -> bytes:
             f"Stdin holds more than {format_size(MAX_CODE)}. Pass it in with --file."
         )
     return data
+
+
+def _is_executable(file: str) -> bool:
+    return bool(os.stat(file).st_mode & stat.S_IXUSR)
 
 
 def _for_a_shell(script: bytes) -> bytes:

@@ -32,6 +32,8 @@ class Inputs:
     files: dict[str, str] = field(default_factory=dict)
     """Where each lies on the host."""
     texts: dict[str, bytes] = field(default_factory=dict)
+    executable: Collection[str] = ()
+    """Those of `texts` that may be run."""
     links: dict[str, str] = field(default_factory=dict)
     """They are made again inside, where they can lead only to the sandbox's own files."""
     folders: set[str] = field(default_factory=set)
@@ -150,7 +152,8 @@ class Inputs:
                 raise _gone(source, error) from None
         now = time.time_ns()
         for name, text in self.texts.items():
-            yield wire.message("file", path=name, size=len(text), executable=False, modified=now)
+            runs = name in self.executable
+            yield wire.message("file", path=name, size=len(text), executable=runs, modified=now)
             for start in range(0, len(text), wire.CHUNK):
                 yield wire.frame(wire.DATA, wire.FILE, text[start : start + wire.CHUNK])
             yield wire.frame(wire.END, wire.FILE)

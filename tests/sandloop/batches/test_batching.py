@@ -220,3 +220,12 @@ def test_ids_that_would_share_a_folder_are_refused_on_macos(no_sandbox, monkeypa
     monkeypatch.setattr("sys.platform", "darwin")
     with pytest.raises(ConfigurationError, match="'Bob' and 'bob' would share a folder"):
         batch(jobs(Bob="", bob=""), out="out")
+
+
+def test_a_tasks_result_names_the_files_that_were_left_out():
+    Path("own").mkdir()
+    for name in ("rules", "own/rules"):
+        Path(name).write_text(name)
+    task = {"id": "t", "task": "Say hello.", "files": "own/."}
+    result = batch([task], model=ScriptedModel(["Hello."] * 3), files="rules")
+    assert result["t"].notes[1:] == ["Not copied, as --file gives the same name: rules."]

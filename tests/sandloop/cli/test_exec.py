@@ -142,3 +142,9 @@ def test_a_shell_script_saved_on_windows_runs_and_stays_as_it_is(execute, tmp_pa
     assert execute("a.sh", "--work-dir", ".") == (0, b"one\n", b"")
     assert execute("--language", "sh", stdin=script) == (0, b"one\n", b"")
     assert (tmp_path / "a.sh").read_bytes() == script
+
+
+def test_such_a_script_stays_executable(execute, tmp_path):
+    (tmp_path / "a.sh").write_bytes(b'#!/bin/sh\r\n[ "$1" ] && echo again || "./$0" 1\r\n')
+    (tmp_path / "a.sh").chmod(0o755)
+    assert execute("a.sh") == (0, b"again\n", b"")
