@@ -38,8 +38,8 @@ def test_sandboxes_are_started_ahead_and_replaced_in_the_background(guests):
 
 
 def test_closing_removes_every_container(require):
-    before = containers_of(os.getpid())
-    with SandboxPool(2, backend=require("docker")) as pool, pool.sandbox():
+    backend, before = require("docker"), containers_of(os.getpid())
+    with SandboxPool(2, backend=backend) as pool, pool.sandbox():
         assert len(containers_of(os.getpid()) - before) >= 2
     assert containers_of(os.getpid()) <= before
 
