@@ -224,12 +224,49 @@ def test_a_sample_does_not_claim_to_have_seen_every_value(preview):
         ("a,1\nb,2\n,\nSource: the ledger,", ["a", "b"]),
         ("Shell,1\nBP,2\nTotal,7", ["Shell", "BP", "Total"]),
         ("a,1\nb,2\nc,", ["a", "b", "c"]),
+        ("a,1\nb,2\n,\nCarol,", ["a", "b", "Carol"]),
+        ("Crest,2.99\nColgate Total,2.99\nAim,1", ["Crest", "Colgate Total", "Aim"]),
+        ("a,1\nTotal Care,2\nb,4\nTotal,7", ["a", "Total Care", "b"]),
+        ("Shell,2023\nTotal,2024", ["Shell", "Total"]),
     ],
 )
 def test_totals_and_footnotes_are_not_rows(preview, rows, kept):
     said = preview("a.csv", f"name,n\n{rows}\n".encode())
     assert offered(said)["name"].tolist() == kept
     assert said.startswith(f"has {len(kept)} rows")
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("Shell,1,380\nExxon,2,344\nTotal,3,237\nBP,4,210", 4),
+        ("North,0.1,1200\nSouth,0.3,340\nTotal,0.14,1540", 2),
+        ("North,0.1,1\nSouth,0.3,2\nTotal,,3", 2),
+    ],
+)
+def test_one_column_of_small_numbers_may_add_up_by_chance(preview, rows, kept):
+    assert len(offered(preview("a.csv", f"name,m,n\n{rows}\n".encode()))) == kept
+
+
+def test_no_row_beyond_the_sample_is_taken_for_a_total(preview):
+    rows = b"name,n\na,1\nb,2\nSubtotal,3\n" + b"c,1\n" * 50_000 + b"Total Care Ltd,9\n"
+    assert offered(preview("a.csv", rows))["name"].iloc[-1] == "Total Care Ltd"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["TBD", "a", 1], [100, "b", 1], [None, "c", 1]],
+        [["Ops", "a", 1], ["Ops", "b", 2], ["Lab", "Total so far", 3], [None, "c", 4]],
+    ],
+)
+def test_a_merged_cell_gets_neither_a_number_nor_anothers_label(preview, rows):
+    book = openpyxl.Workbook()
+    for row in (["Merged", "Item", "Cost"], *rows):
+        book.active.append(row)
+    book.active.merge_cells(f"A{len(rows)}:A{len(rows) + 1}")
+    book.save(file := io.BytesIO())
+    assert pd.isna(offered(preview("a.xlsx", file.getvalue()))["Merged"].iloc[-1])
 
 
 @pytest.mark.parametrize("sheets", [["Spend"], ["North", "South"]])

@@ -25,7 +25,7 @@ def read(reader: Any, path: str, options: dict[str, Any], task: str, merged: Mer
     if "decimal" not in options:
         arguments += parse_money(frame)
     call = f"pd.{reader.__name__}({', '.join(arguments)})"
-    frame, steps = tidied(frame, merged)
+    frame, steps = tidied(frame, merged, is_whole)
     return Table(path, frame, call + steps, length_of(frame, is_whole), steps=steps)
 
 

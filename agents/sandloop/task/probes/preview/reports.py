@@ -6,67 +6,94 @@ step that does the same to the whole table.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container
+from itertools import product
+from numbers import Number
 from typing import Any
 
 from .table import COLUMNS
 
 EMPTY_ROWS = ".dropna(how='all')"
-TOTAL = r"(?i)\b(?:sub)?totals?\b"
+TOTALS = (r"(?i)\b(?:sub)?totals?\b", r"(?i)^(?:grand |sub)?totals?\W*$")
+"""The second is for a table whose data has the word too."""
+LARGE = 100
+FOOTNOTE = re.compile(
+    r"(?i)(?:sources?|(?:foot)?notes?) ?(?::|$)|[*†]|(?:generated|printed|exported) (?:on|at|by) "
+)
 
 Merged = Container[tuple[int, int]]
 """The row and column of each cell that is merged into one above it."""
 
 
-def tidied(frame: Any, merged: Merged) -> tuple[Any, str]:
-    frame, empty = without_empty_rows(frame)
+def tidied(frame: Any, merged: Merged, is_whole: bool) -> tuple[Any, str]:
+    """A step that was not tried on every row might take data for a total or a footnote."""
+    filled = frame.notna().sum(axis=1)
+    if is_whole and has_footnotes(frame, filled):
+        frame, empty = frame[filled > 1], ".dropna(thresh=2)"
+    else:
+        frame, empty = frame[filled > 0], EMPTY_ROWS if (filled == 0).any() else ""
+    if not is_whole:
+        return frame, empty
     frame, totals = without_totals(frame)
     frame, labels = with_merged_labels(frame, merged)
     return frame, empty + totals + labels
 
 
-def without_empty_rows(frame: Any) -> tuple[Any, str]:
-    """A footnote is a lone text below the table, with an empty row between them."""
-    filled = frame.notna().sum(axis=1)
+def has_footnotes(frame: Any, filled: Any) -> bool:
+    """Lone texts below the table and an empty row, of which the first says what it is."""
     below = filled[::-1].cummax()[::-1] < 2
     notes = frame[below].stack().dropna()
-    if (
+    return bool(
         len(notes)
         and not below.all()
         and filled[below].iloc[0] == 0
         and not (filled[~below] == 1).any()
         and all(isinstance(it, str) for it in notes)
-    ):
-        return frame[filled > 1], ".dropna(thresh=2)"
-    return frame[filled > 0], EMPTY_ROWS if (filled == 0).any() else ""
+        and FOOTNOTE.match(notes.iloc[0].strip())
+    )
 
 
 def without_totals(frame: Any) -> tuple[Any, str]:
     columns = frame.iloc[:, :COLUMNS]
     numbers = [values for _, values in columns.items() if values.dtype.kind in "iuf"]
-    for name, values in list(columns.items())[:3]:
+    for (name, values), label in product(list(columns.items())[:3], TOTALS):
         if values.dtype.kind != "O":
             continue
-        is_total = values.astype(str).str.contains(TOTAL, na=False)
-        if 0 < is_total.sum() <= len(frame) / 2 and any(add_up(it, is_total) for it in numbers):
-            test = f"t[{name!r}].str.contains(r'{TOTAL}', na=False)"
+        is_total = values.astype(str).str.contains(label, na=False)
+        if 0 < is_total.sum() <= len(frame) / 2 and are_sums(numbers, is_total):
+            test = f"t[{name!r}].str.contains(r'{label}', na=False)"
             return frame[~is_total], f".loc[lambda t: ~{test}]"
     return frame, ""
+
+
+def are_sums(columns: list[Any], is_total: Any) -> bool:
+    """A firm may be called Total, and rank third: small numbers add up by chance.
+
+    So every column must, or else one of large numbers, beside which there may be means and shares.
+    """
+    given = [it for it in columns if it[is_total].notna().any()]
+    sums = [it for it in given if add_up(it, is_total)]
+    return 0 < len(sums) == len(given) or any(it[is_total].abs().max() >= LARGE for it in sums)
 
 
 def add_up(numbers: Any, is_total: Any) -> bool:
     """Whether each is the sum of all the rows, or of those since the top or an earlier total.
 
-    A firm may be called Total. Sums may be rounded.
+    Sums may be rounded. One at least has two terms, for a row may well repeat the one above it.
     """
     import numpy
 
-    running = numbers.where(~is_total, 0).fillna(0).cumsum()
-    ends = numpy.append(0, running[is_total])
-    return all(
-        numpy.isclose(numpy.append(ends[n + 1] - ends[: n + 1], running.iloc[-1]), it, 1e-3).any()
-        for n, it in enumerate(numbers[is_total])
-    ) and bool(numbers[is_total].any())
+    terms = numbers.where(~is_total, 0).fillna(0)
+    running = numpy.column_stack([terms.cumsum(), (terms != 0).cumsum()])
+    ends = numpy.vstack([[0, 0], running[is_total.to_numpy()]])
+    most_terms = 0
+    for n, total in enumerate(numbers[is_total], 1):
+        sums, counts = numpy.vstack([ends[n] - ends[:n], running[-1]]).T
+        if not (fits := numpy.isclose(sums, total, 1e-3)).any():
+            return False
+        most_terms = max(most_terms, counts[fits].min())
+    return bool(most_terms > 1)
 
 
 def with_merged_labels(frame: Any, merged: Merged) -> tuple[Any, str]:
@@ -74,9 +101,9 @@ def with_merged_labels(frame: Any, merged: Merged) -> tuple[Any, str]:
     names = [
         name
         for column, (name, values) in enumerate(frame.iloc[:, :COLUMNS].items())
-        if values.dtype.kind in "OM"
-        and len(gaps := frame.index[values.isna()])
-        and all((row, column) in merged for row in gaps)
+        if len(gaps := frame.index[values.isna()])
+        and all((row, column) in merged and row - 1 in frame.index for row in gaps)
+        and not any(isinstance(it, Number) for it in values.dropna())
     ]
     if not names:
         return frame, ""
