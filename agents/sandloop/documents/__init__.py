@@ -1,7 +1,7 @@
 """Files and pages, as text that a model can read.
 
 folder, download, saving    where their bytes come from, and go to
-reading, formats            from bytes to text
+reading, formats, word      from bytes to text
 worker                      the process that parsers run in, with its limits
 chunking, pager             text in pieces: to index, and to read in turn
 """

@@ -8,7 +8,7 @@ from typing import Any
 
 from sandloop_executor.extras import MissingExtraError, needing
 
-from . import DocumentError
+from . import DocumentError, word
 
 _MOST_CHARACTERS = 20_000_000
 _HYPHEN_AT_A_LINES_END = re.compile("\x02(?=(.?))")
@@ -75,20 +75,25 @@ def _page(data: bytes, charset: str | None) -> Iterator[str]:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
-    page = BeautifulSoup(data, "html.parser", from_encoding=charset)
+    page = BeautifulSoup(data, "html.parser", from_encoding=charset or "utf-8")
     for link in page.select('a[href^="javascript:" i], a[href^="data:" i]'):
         link.unwrap()
     for picture in page.select('img[src^="data:" i]'):
         picture["src"] = ""
-    converter = MarkdownConverter(heading_style="atx", escape_underscores=False)
-    yield converter.convert_soup(page.body or page).strip()
+    for box in page.select('input[type="checkbox" i]'):
+        box.replace_with("[x]" if box.has_attr("checked") else "[ ]")
+    converter = MarkdownConverter(heading_style="atx", escape_underscores=False, sup_symbol="<sup>")
+    try:
+        yield converter.convert_soup(page.body or page).strip()
+    except RecursionError:  # Each tag that is left open, as <p> may be, nests the rest.
+        yield (page.body or page).get_text("\n", strip=True)
 
 
 def _word(data: bytes, charset: str | None) -> Iterator[str]:
     import mammoth  # type: ignore[import-untyped]
 
     no_picture = mammoth.images.img_element(lambda picture: {"src": ""})
-    html = mammoth.convert_to_html(io.BytesIO(data), convert_image=no_picture).value
+    html = mammoth.convert_to_html(word.mended(data), convert_image=no_picture).value
     yield from _page(html.encode(), "utf-8")
 
 

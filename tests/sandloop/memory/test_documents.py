@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import zipfile
 
 import httpx2
 import openpyxl
@@ -190,6 +191,35 @@ def test_a_page_keeps_its_structure_and_loses_its_machinery():
     <a href="/next">on_ward</a> <a href="JavaScript:go()">go</a><img alt="logo" src="data:,AAAA">"""
     text = "".join(PARSERS[".html"](page.encode(), None))
     assert " ".join(text.split()) == "# Café [on_ward](/next) go![logo]()"
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<p>a" * 600, "\n".join("a" * 600)),
+        ("<input type=checkbox checked> a <input type=checkbox> b", "[x] a [ ] b"),
+        ("10<sup>3</sup>", "10<sup>3</sup>"),
+        ("<meta charset=iso-8859-1>Café", "Café"),
+    ],
+    ids=["open tags", "boxes", "a power", "a stale charset"],
+)
+def test_a_page_loses_no_meaning(page, text):
+    assert "".join(PARSERS[".html"](page.encode(), None)) == text
+
+
+def test_a_word_file_keeps_its_formulas_and_what_is_struck_out():
+    math = "http://schemas.openxmlformats.org/officeDocument/2006/math"
+    word = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    spaces = f'xmlns="{math}" xmlns:m="{math}" xmlns:w="{word}"'
+    body = """<w:r><w:rPr><w:dstrike/></w:rPr><w:t>Old</w:t></w:r><oMathPara><oMath>
+    <nary><e><f><num><r><t>a+1</t></r></num><den><sSup>
+    <e><d><dPr><begChr m:val="|"/><endChr m:val="|"/></dPr><e><r><t>b</t></r></e></d></e>
+    <sup><r><t>2</t></r></sup></sSup></den></f></e></nary></oMath></oMathPara>"""
+    body = f"<w:body><w:p>{body}</w:p></w:body>"
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as file:
+        file.writestr("word/document.xml", f"<w:document {spaces}>{body}</w:document>")
+        file.writestr("word/styles.xml", f"<w:styles {spaces}><w:style/></w:styles>")
+    assert "".join(PARSERS[".docx"](data.getvalue(), None)) == "~~Old~~∫(a+1)/(|b|^(2))"
 
 
 def test_slides_give_their_text_tables_charts_and_notes():
