@@ -1,6 +1,7 @@
 """An agent or a team as another agent's tool."""
 
 import asyncio
+from functools import lru_cache
 from typing import Annotated
 
 from ..events import BaseChatMessage
@@ -15,10 +16,10 @@ class TeamTool(FunctionTool):
     def __init__(
         self, team: Member, name: str, description: str, return_value_as_last_message: bool = False
     ) -> None:
-        one_at_a_time = asyncio.Lock()
+        lock_for = lru_cache(1)(lambda loop: asyncio.Lock())  # A lock serves only one loop.
 
         async def run(task: Annotated[str, "What to do, with all that is needed for it"]) -> str:
-            async with one_at_a_time:
+            async with lock_for(asyncio.get_running_loop()):
                 result = await team.run(task=task, output_task_messages=False)
             said = [it for it in result.messages if isinstance(it, BaseChatMessage)]
             if said and return_value_as_last_message:

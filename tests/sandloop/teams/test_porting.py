@@ -1,5 +1,6 @@
 """What AutoGen 0.6's programs use beside agents, teams and conditions."""
 
+import asyncio
 import signal
 import subprocess
 import sys
@@ -93,3 +94,11 @@ def test_a_line_goes_to_the_open_question_and_ctrl_c_ends_the_wait(monkeypatch):
         assert b"(b) ----------\nFine\n" in read_up_to(b"Last: ")
         program.send_signal(signal.SIGINT)
         assert program.wait(30) == -signal.SIGINT
+
+
+def test_an_agent_as_a_tool_serves_one_event_loop_after_another():
+    async def both():
+        return await asyncio.gather(tool.func("x"), tool.func("y"))
+
+    tool = AgentTool(Echo("a"), True)
+    assert [asyncio.run(both()) for _ in range(2)] == [["a 1", "a 2"], ["a 3", "a 4"]]
