@@ -36,7 +36,7 @@ _UNSAFE = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]|(^|/)\.{0,2}(/|\Z)"
 _UNSAFE_ON_WINDOWS = r"|[\\:]|~\d|[. ](/|\Z)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|\Z)"
 _UNSAFE_PATH = re.compile(_UNSAFE + _UNSAFE_ON_WINDOWS * (os.name == "nt"), re.IGNORECASE)
 
-_MOUNTED = "too large: it is a read-only link, which tar and find skip"
+_MOUNTED = "large, so linked read-only; tar and find skip it"
 
 
 def is_confined(path: str) -> bool:

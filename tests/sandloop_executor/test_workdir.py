@@ -382,7 +382,7 @@ class TestLargeInputs:
         with Sandbox(backend=backend, work_dir=work) as box:
             result = sh(box, self.HOW)
             assert (result.output, result.files) == ("one mounted\n", [])
-            assert "read-only link" in result.notes[0]
+            assert "linked read-only" in result.notes[0]
             assert sh(box, "echo two > data/big").status == "error"
             for command in ("rm data/big", "rm -r data"):
                 assert "Not deleted" in sh(box, command).notes[0]

@@ -11,7 +11,7 @@ from sandloop_executor.guest.tree import Tree
 from sandloop_executor.workdir import LARGE_FILE, is_confined
 
 from ..events import CodeExecutionEvent, Emit, Event
-from .record import History
+from .record import History, QuestionEvent
 
 _SAMPLE = 2**20
 
@@ -40,6 +40,14 @@ async def record_inputs(
         tops = {name.partition("/")[0] for name in [*digests, *folders]}
         new = {name: path for name, path in copied.items() if name in tops}
         emit(InputsEvent(source="sandloop", copied=new, digests=digests, folders=folders))
+
+
+def unseen(names: Iterable[str], work_dir: Path, history: History) -> list[str]:
+    """Without those that were copied in again, just as an earlier question had them."""
+    latest = history.since_last(QuestionEvent).all(InputsEvent)
+    earlier = (it.digests for it in history.all(InputsEvent) if it not in latest)
+    seen = {name: digest for digests in earlier for name, digest in digests.items()}
+    return [it for it in names if it not in seen or seen[it] != digest_of(work_dir / it)]
 
 
 def survey(

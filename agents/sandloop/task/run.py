@@ -27,7 +27,7 @@ from . import briefing
 from .checks import Checks
 from .context import TaskContext
 from .executor import CheckingExecutor
-from .inputs import record_inputs
+from .inputs import record_inputs, unseen
 from .judge import Judge
 from .options import Setup
 from .record import CheckpointEvent, History, QuestionEvent, RunEndedEvent, RunStartedEvent, is_kept
@@ -130,8 +130,9 @@ class Run:
         """What the model is told of a question."""
         inputs, self._new_inputs = self._new_inputs, {}
         if self.history.last(TextMessage):
+            new = await asyncio.to_thread(unseen, inputs, self.box.work_dir, self.history)
             return await briefing.follow_up(
-                question, inputs, not self._has_answered, self.box, self.emit
+                question, new, not self._has_answered, self.box, self.emit
             )
         return await briefing.opening(question, inputs, self.box, self.emit)
 

@@ -134,3 +134,15 @@ def test_numbers_must_not_be_read_as_text():
     (said,) = omissions("Sum it.", briefing, ["menu.csv"], READ)
     assert said.endswith(briefing)
     assert not list(omissions("Sum it.", briefing, ["menu.csv"], briefing))
+
+
+@pytest.mark.parametrize(
+    "column", ["'Paid?': text, one of 'Y', 'N'", "'is_paid': boolean, such as True"]
+)
+def test_a_yes_or_no_column_that_the_task_names_must_be_used(column):
+    def said(task, code=""):
+        return list(omissions(task, f"- {column}", ["menu.csv"], READ + code))
+
+    assert len(said("Sum the paid orders.")) == 1
+    assert not said("Sum the paid orders.", f"df[{column.partition(':')[0]}]")
+    assert not said("Sum all orders, paid or not.")

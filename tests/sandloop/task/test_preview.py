@@ -33,6 +33,7 @@ SAVED = {
     + "Åbo,2024-01-04,$3.00\n".encode(),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"').encode(),
     "month names": re.sub(r"2024-01-(..)", r"\1 Jan 2024", CLEAN).encode(),
+    "padded names": CLEAN.replace("day,price", "day ,price ").encode(),
     "padded cells": CLEAN.replace(",", ", ").encode(),
 }
 

@@ -221,3 +221,15 @@ def test_a_list_with_keys_never_goes_into_the_sandbox(tmp_path):
     (config := tmp_path / "models.json").write_text('[{"model": "m", "api_key": "sk-1"}]')
     with pytest.raises(ConfigurationError, match="holds keys"):
         solve("x", config=config, work_dir=tmp_path)
+
+
+@pytest.mark.parametrize(("later", "previews"), [("n\n1\n", 1), ("m\n2\n", 2)])
+def test_a_follow_up_previews_an_input_again_only_if_it_has_changed(
+    require, tmp_path, later, previews
+):
+    (file := tmp_path / "a.txt").write_text("n\n1\n")
+    model = ScriptedModel(["One.", "Two."])
+    first = solve("How many?", files=[file], model=model, backend=require("native"))
+    file.write_text(later)
+    first.ask("And now?")
+    assert str(model.requests[-1]).count("a.txt has 2 lines") == previews

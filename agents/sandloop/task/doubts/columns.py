@@ -8,6 +8,7 @@ from ..probes.preview.table import is_named
 _COLUMN = re.compile(r"^- '([^'\n]+)': (\w+), (?:one of|such as) (.*)", re.MULTILINE)
 _QUOTED = re.compile(r"'([^'\n]+)'")
 _STEM = 4
+_YES_OR_NO = {"y", "n", "yes", "no"}
 
 
 class Column(NamedTuple):
@@ -25,6 +26,13 @@ class Column(NamedTuple):
         prose = re.sub(r"\S+\.[A-Za-z]\w*", "", task)
         starts = "|".join(re.escape(word[:_STEM]) for word in words)
         return bool(self.values_in(task) or re.search(rf"\b(?:{starts})", prose, re.IGNORECASE))
+
+    @property
+    def flag(self) -> str | None:
+        """Of a column of yes and no, what it says of a row: `paid`, for `is_paid` or `Paid?`."""
+        if self.kind == "boolean" or (self.values and {*map(str.lower, self.values)} <= _YES_OR_NO):
+            return " ".join(re.findall("[a-z]+", self.name.lower())).removeprefix("is ")
+        return None
 
     @property
     def in_code(self) -> str:

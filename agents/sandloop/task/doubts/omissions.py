@@ -53,6 +53,13 @@ def omissions(task: str, briefing: str, inputs: Sequence[str], code: str) -> Ite
         if len(named) == 1 and not any(it.strip().lower() in code for it in (column.name, *named)):
             rows = f"the rows whose {column.name!r} is {named[0]!r}"
             yield f"The task is about {rows}: select them first."
+        flag = column.flag
+        if (
+            flag
+            and re.search(rf"(?i)\b{flag}\b(?! or not)", task)
+            and column.name.lower() not in code
+        ):
+            yield f"The task says {flag!r}: select the rows by {column.name!r} first."
     digits = re.sub(r"(?<=\d)_", "", code)
     for number in _THRESHOLD.findall(task):
         value = int(number.replace(",", ""))

@@ -33,11 +33,20 @@ def tidied(frame: Any, merged: Merged, is_whole: bool) -> tuple[Any, str]:
         frame, empty = frame[filled > 1], ".dropna(thresh=2)"
     else:
         frame, empty = frame[filled > 0], EMPTY_ROWS if (filled == 0).any() else ""
+    frame, names = with_bare_names(frame)
     if not is_whole:
-        return frame, empty
+        return frame, empty + names
     frame, totals = without_totals(frame)
     frame, labels = with_merged_labels(frame, merged)
-    return frame, empty + totals + labels
+    return frame, empty + names + totals + labels
+
+
+def with_bare_names(frame: Any) -> tuple[Any, str]:
+    """A model does not see the space in `'Amount '`, however often it is shown."""
+    bare = [name.strip() for name in frame.columns if isinstance(name, str)]
+    if len(set(bare)) < len(frame.columns) or bare == list(frame.columns):
+        return frame, ""
+    return frame.rename(columns=str.strip), ".rename(columns=str.strip)"
 
 
 def has_footnotes(frame: Any, filled: Any) -> bool:
