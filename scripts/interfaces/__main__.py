@@ -8,12 +8,15 @@ import time
 from collections.abc import Callable
 from contextlib import chdir
 
+import psutil
 from tests.rig.model_server import ModelServer
 
 from .clients import serving
 from .works import WORKS, reply
 
 SAMPLES = 3
+IDLE = 15
+"""In percent of the machine."""
 
 
 def seconds(work: Callable[[], object] | None) -> str:
@@ -21,6 +24,8 @@ def seconds(work: Callable[[], object] | None) -> str:
         return ""
     times = []
     for _ in range(SAMPLES):
+        while psutil.cpu_percent(0.2) > IDLE:  # The server may be refilling its pool.
+            pass
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)

@@ -67,8 +67,14 @@ class FixRun(Run):
         return result.with_changes(changes, self.ledger.repository)
 
     async def _converse(self) -> RunEndedEvent:
+        checks = await self.checks(self.history.question)
+        try:
+            return await self._repair(Workspace(self.box.work_dir, checks, self.ledger))
+        finally:
+            await checks.close()
+
+    async def _repair(self, workspace: Workspace) -> RunEndedEvent:
         question = self.history.question
-        workspace = Workspace(self.box.work_dir, await self.checks(question), self.ledger)
         self._editor = Editor(workspace, self.history, self.setup.options)
         if not self.history.since_last(QuestionEvent).last(TextMessage):
             workspace.undo()

@@ -31,7 +31,9 @@ class Workspace:
         failure = await checks.run(emit)
         carry_over(checks.ignored, checks.snapshot.folder, root)
         self.sources = Sources(root)
-        if not failure:
+        if failure:
+            checks.set_up_ahead()  # While the model writes.
+        else:
             self._ledger.note_pass([self._change(name) for name in checks.counted])
         return failure
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 
 from . import processes, warm, wire
@@ -24,6 +25,9 @@ _LIMIT_CHECK_INTERVAL = 0.025
 _BRIEF = 0.004
 """For this long a block has the CPUs to itself. If it ends by then, one write tells all of it."""
 _RESULT_IN_FLIGHT = 0.001
+_FLOOD, _BREATHER = 100, 0.001
+"""After this many small writes between two checks, they are left to pile up. Waking a reader on
+another core for each makes a loop of prints several times slower."""
 _IDLE_BEFORE_WARMING = 0.05
 """A sandbox that runs one quick block and closes never pays for the warm interpreter."""
 
@@ -59,6 +63,7 @@ class Supervisor:
         self._finished: Script | None = None
         self._stopped_by: str | None = None
         self._expects_more = True
+        self._small_writes = 0
         self._timers: list[Timer] = []
         self._kernel: Kernel | None = None
         self._outgoing: Iterator[bytes] | None = None
@@ -226,6 +231,7 @@ class Supervisor:
                 self._report_exit(0, reason)
 
     def _check_limits_soon(self) -> None:
+        self._small_writes = 0
         self._timers.append(self._loop.after(_LIMIT_CHECK_INTERVAL, self._check_limits))
 
     def _check_limits(self) -> None:
@@ -317,6 +323,10 @@ class Supervisor:
         for start in range(0, len(data), wire.CHUNK):
             self._send(wire.frame(wire.DATA, channel, data[start : start + wire.CHUNK]))
         self._keep_sending()
+        if len(data) < wire.CHUNK // 8:
+            self._small_writes += 1
+            if self._small_writes > _FLOOD:
+                time.sleep(_BREATHER)
 
     def _send_changes(self) -> None:
         self._outgoing = self._files.changes(self._settings["quota"])

@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from sandloop import ConfigurationError, ModelError, ScriptedModel, fix, resume
+from sandloop_executor.home import sandloop_home
 from tests.rig.model_server import ModelServer
 from tests.rig.package_index import PackageIndex
 
@@ -167,3 +169,11 @@ def test_the_command_applies_and_prints_json(command, repository):
 def test_the_commands_exit_codes(command):
     failed, broken = command(["No idea."], "--max-turns", "1"), command([], "--setup", "false")
     assert (failed.returncode, failed.stdout, broken.returncode, broken.stdout) == (1, "", 2, "")
+
+
+def test_a_sandbox_that_was_set_up_ahead_ends_with_the_run(repair):
+    before = set(psutil.Process().children())
+    with pytest.raises(ModelError):
+        repair(with_tax("return amount"), setup="true")
+    assert set(psutil.Process().children()) <= before
+    assert not list(sandloop_home().glob("runs/*/checks/stage"))

@@ -5,10 +5,10 @@ import dataclasses
 import json
 import shutil
 from collections.abc import Collection, Sequence
-from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Self
 
+from sandloop_executor.cancellation import to_the_end
 from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.result import ExecutionResult
 from sandloop_executor.sandbox import AsyncSandbox
@@ -41,6 +41,7 @@ class Checks:
         """The others, each with the reason."""
         self._commands, self._box, self._environment = commands, box, environment
         self._stage, self._failing = keep_in / "stage", keep_in / "failing.json"
+        self._next: tuple[Bench, asyncio.Task[None]] | None = None
 
     @classmethod
     async def prepare(
@@ -69,25 +70,51 @@ class Checks:
 
     async def run(self, emit: Emit) -> Failure | None:
         """Run the commands in order, up to the first that fails."""
-        async with AsyncExitStack() as stack:
-            stack.push_async_callback(asyncio.to_thread, shutil.rmtree, self._stage, True)
-            bench = Bench(self._box, self._stage)
-            stack.push_async_callback(bench.close)
+        try:
             for position, command in enumerate(self._commands):
                 emit(CheckStartedEvent(source=_SOURCE, command=command))
                 if position == 0:
-                    await self._set_up(bench, emit)
+                    bench = await self._bench_with_changes(emit)
                 if failure := await self._run_one(command, bench, emit):
                     report = "\n".join([*self._notes(), failure.report])
                     return dataclasses.replace(failure, report=report)
+        finally:
+            await self.close()
         return None
 
-    async def _set_up(self, bench: Bench, emit: Emit) -> None:
-        await asyncio.to_thread(self.snapshot.lay_out, self._stage)
+    def set_up_ahead(self) -> None:
+        """Start on the next run's sandbox, which sees none of the changes until then.
+
+        If no run follows, `close` ends it.
+        """
+        if not self._next:
+            bench = Bench(self._box, self._stage)
+            self._next = bench, asyncio.create_task(self._set_up(bench))
+
+    async def close(self) -> None:
+        if self._next:
+            (bench, setting_up), self._next = self._next, None
+            await to_the_end(self._discard(bench, setting_up))
+
+    async def _set_up(self, bench: Bench) -> None:
+        await to_the_end(asyncio.to_thread(self.snapshot.lay_out, self._stage))
         await bench.set_up(self._environment or await environment_like(self._box))
+
+    async def _discard(self, bench: Bench, setting_up: asyncio.Task[None]) -> None:
+        setting_up.cancel()
+        await asyncio.gather(setting_up, return_exceptions=True)
+        await bench.close()
+        await asyncio.to_thread(shutil.rmtree, self._stage, True)
+
+    async def _bench_with_changes(self, emit: Emit) -> Bench:
+        self.set_up_ahead()
+        assert self._next
+        bench, setting_up = self._next
+        await setting_up
         await asyncio.to_thread(self._bring_in_changes, bench.modules)
         for note in self._notes():
             emit(NoticeEvent(source=_SOURCE, content=note))
+        return bench
 
     def _bring_in_changes(self, modules: set[str]) -> None:
         changed = set(self.snapshot.differences(self._box.work_dir))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import zipfile
 from typing import Any
 
 from . import cells
@@ -13,7 +14,7 @@ from .reports import EMPTY_ROWS, Merged
 from .table import COLUMNS, Preview, Table, is_named, stacked
 
 SHEETS = 12
-HAND_MADE = 512 * 1024
+HAND_MADE = 2 * 1024 * 1024
 """In bytes. Only a workbook that is loaded whole tells of its merged cells."""
 
 
@@ -55,6 +56,9 @@ def look(path: str, task: str) -> Preview:
 def merged_ranges(path: str) -> dict[str, Any]:
     if not path.lower().endswith((".xlsx", ".xlsm")) or os.path.getsize(path) > HAND_MADE:
         return {}
+    with zipfile.ZipFile(path) as book:
+        if not any(b"mergeCell " in book.read(it) for it in book.namelist() if "worksheets/" in it):
+            return {}
     import openpyxl  # type: ignore[import-untyped]
 
     return {it.title: it.merged_cells.ranges for it in openpyxl.load_workbook(path).worksheets}
