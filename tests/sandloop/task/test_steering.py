@@ -233,3 +233,14 @@ def test_a_follow_up_previews_an_input_again_only_if_it_has_changed(
     file.write_text(later)
     first.ask("And now?")
     assert str(model.requests[-1]).count("a.txt has 2 lines") == previews
+
+
+@pytest.mark.parametrize(("memory", "is_told"), [("150m", True), ("1g", False)])
+def test_the_model_is_told_of_an_input_that_may_not_fit_in_memory(
+    require, tmp_path, memory, is_told
+):
+    with (tmp_path / "big.bin").open("wb") as file:
+        file.truncate(100 * 2**20)
+    model = ScriptedModel(["Large."])
+    solve("How big?", work_dir=tmp_path, model=model, memory=memory, backend=require("native"))
+    assert ("big.bin holds 100 MiB" in str(model.requests)) == is_told
