@@ -255,3 +255,12 @@ def test_a_bad_connection_string_keeps_its_password(uri, tmp_path):
     with pytest.raises((ConfigurationError, VectorStoreError), match="connection_string") as raised:
         VectorDBFactory.create_vector_db("mongodb", connection_string=uri)
     assert "ter2" not in str(raised.value)
+
+
+def test_a_writer_that_loses_the_race_to_create_a_file_finds_it_filled(tmp_path, monkeypatch):
+    winner, loser = SQLiteVectorDB(path=tmp_path), SQLiteVectorDB(path=tmp_path)
+    winner.create_collection("notes")
+    winner.insert_docs([{"id": 1, "content": "x", "embedding": [1, 0]}])
+    monkeypatch.setattr(loser, "_exists", lambda name: False)
+    loser.create_collection("notes")
+    assert len(winner.get_docs_by_ids()) == 1
