@@ -7,6 +7,8 @@ from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 
+from .variables import variable
+
 _SIGNS = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD")
 _CHECKOUTS = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR", "BUILD_SOURCESDIRECTORY")
 
@@ -50,7 +52,7 @@ def check_options(options: Mapping[str, Any], interactive: bool = False) -> None
     if interactive or options.get("approve"):
         flag = "--interactive" if interactive else "--approve"
         raise ConfigurationError(f"Nobody can answer questions under CI. Leave {flag} out.")
-    listed = None if options.get("base_url") else os.environ.get("OAI_CONFIG_LIST")
+    listed = None if options.get("base_url") else variable("OAI_CONFIG_LIST")
     is_local = str(options.get("model")).partition(":")[0] == "local"
     if not is_local and (config := options.get("config") or listed):
         refuse_models_from(config)

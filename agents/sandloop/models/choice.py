@@ -11,8 +11,9 @@ from pydantic import SecretStr
 
 from sandloop_executor.errors import ConfigurationError
 
+from ..variables import variable
 from .config_list import read_list
-from .endpoint import Endpoint, default_url, variable
+from .endpoint import Endpoint, default_url
 from .entry import PROVIDERS, Entry
 
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

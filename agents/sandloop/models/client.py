@@ -1,7 +1,6 @@
 """The client for OpenAI, Azure OpenAI and every server that speaks their chat completions."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -11,6 +10,7 @@ from sandloop_executor.errors import ConfigurationError
 from sandloop_executor.options import count, positive, unknown
 
 from ..cancellation import CancellationToken, cancellable
+from ..variables import variable
 from . import lenient_json, prompted
 from .connections import Connections
 from .dialect import Body, Dialect, Refused
@@ -231,7 +231,7 @@ def _dialect(info: Mapping[str, Any], is_openai: bool) -> Dialect:
 def _endpoint(options: Mapping[str, Any], is_azure: bool) -> Endpoint:
     if "azure_ad_token_provider" in options and not is_azure:
         raise ConfigurationError("`azure_ad_token_provider` is for Azure. Give `api_version` too.")
-    key = os.environ.get("AZURE_OPENAI_API_KEY" if is_azure else "OPENAI_API_KEY", "")
+    key = variable("AZURE_OPENAI_API_KEY" if is_azure else "OPENAI_API_KEY")
     named = {"OpenAI-Organization": "organization", "OpenAI-Project": "project"}
     headers = {header: options[name] for header, name in named.items() if name in options}
     return Endpoint(

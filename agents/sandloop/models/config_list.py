@@ -10,7 +10,7 @@ from typing import Any
 
 from sandloop_executor.errors import ConfigurationError
 
-from .endpoint import variable
+from ..variables import variable
 
 _LONGEST = 2**20
 _SAFE_TO_SHOW = ("model", "tags", "api_type", "api_version", "model_client_cls")

@@ -22,6 +22,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from sandloop_executor.bridge import call_back
 from sandloop_executor.errors import ConfigurationError
 
+from ..variables import variable
 from . import chat_api, failures, responses_api
 from .dialect import Body
 from .endpoint import Endpoint, default_url
@@ -165,7 +166,7 @@ async def _whole(response: httpx2.Response) -> AsyncIterator[Any]:
 
 def _meant_for_another(endpoint: Endpoint) -> list[str]:
     """Headers that the SDK takes from `OPENAI_*` variables. They go where OpenAI's key may."""
-    has_that_key = endpoint.api_key == (os.environ.get("OPENAI_API_KEY") or None)
+    has_that_key = endpoint.api_key == (variable("OPENAI_API_KEY") or None)
     if has_that_key or endpoint.url.rstrip("/") == default_url().rstrip("/"):
         return []
     lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()

@@ -1,7 +1,6 @@
 """Where a model is served, and the secrets that must not be shown when talking about it."""
 
 import ipaddress
-import os
 import re
 import threading
 import weakref
@@ -9,6 +8,8 @@ from collections.abc import Mapping
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sandloop_executor.errors import ConfigurationError
+
+from ..variables import variable
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -21,11 +22,6 @@ _endpoints: "weakref.WeakSet[Endpoint]" = weakref.WeakSet()
 _endpoints_lock = threading.Lock()
 
 
-def variable(name: str) -> str:
-    """Without the carriage return that a .env file from Windows leaves on it."""
-    return os.environ.get(name, "").strip()
-
-
 def default_url() -> str:
     """The server that the `OPENAI_*` variables describe."""
     return variable("OPENAI_BASE_URL") or OPENAI_URL
@@ -33,7 +29,7 @@ def default_url() -> str:
 
 def keys_in_use() -> set[str]:
     """The API keys that this process holds, for keeping them out of a sandbox."""
-    from_variables = (os.environ.get(it, "") for it in ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"))
+    from_variables = map(variable, ("OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"))
     with _endpoints_lock:
         keys = {*from_variables, *(endpoint.api_key for endpoint in _endpoints)}
     return {key.strip() for key in keys if len(key) >= _SHORTEST_REAL_KEY}

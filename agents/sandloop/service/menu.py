@@ -1,11 +1,10 @@
 """The models that a server offers. A request picks one by name, and never says where it is."""
 
-import os
-
 from ..models import choose_model
 from ..models.choice import NoModelError, is_local
 from ..models.config_list import read_list
 from ..task.options import TaskOptions
+from ..variables import variable
 from .refusals import Conflict, TooWide
 
 
@@ -46,8 +45,8 @@ class Menu:
             return []
         # Whoever asks for a local model has not asked for a list that is only in the environment.
         is_apart = base_url or is_local(model or "")
-        listing = config or (None if is_apart else os.environ.get("OAI_CONFIG_LIST"))
+        listing = config or (None if is_apart else variable("OAI_CONFIG_LIST"))
         listed = [str(it["model"]) for it in read_list(listing, "--config")[0]] if listing else []
-        first = model or (listed[0] if listed else os.environ["OPENAI_MODEL"])
+        first = model or (listed[0] if listed else variable("OPENAI_MODEL"))
         # --base-url replaces an entry's address, and the other entries' keys must not go there.
         return [first] if base_url else list(dict.fromkeys([first, *listed]))

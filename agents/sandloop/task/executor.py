@@ -46,8 +46,7 @@ class CheckingExecutor(CodeExecutorAgent):
 
     async def report_on(self, messages: Sequence[BaseChatMessage], emit: Emit) -> ExecutionReport:
         report = await super().report_on(messages, emit)
-        content, problem = report.content, report.problem
-        marks: dict[str, str] = {}
+        content, problem, marks = report.content, report.problem, report.metadata
         if problem is None:
             problem, details = await self._fault(report.results, emit) or (None, "")
             if not (problem or self._history.question.check):

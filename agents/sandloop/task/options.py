@@ -17,6 +17,7 @@ from sandloop_executor.workdir import checked_name
 from ..agents.user_input import InputFunc
 from ..model_options import ModelOptions
 from ..models import ModelChoice, ModelClient, Usage, choose_model
+from ..variables import variable
 from .record import QuestionEvent
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ def sandbox_options(options: Mapping[str, Any]) -> SandboxOptions:
 
 def keep_keys_out(options: TaskOptions, going_in: Iterable[Path]) -> None:
     """Refuse to hand the sandbox the list of models, if its name would not keep it out."""
-    listing = os.path.expanduser(options.get("config") or os.environ.get("OAI_CONFIG_LIST", ""))
+    listing = os.path.expanduser(options.get("config") or variable("OAI_CONFIG_LIST"))
     if not os.path.isfile(listing) or why_left_out((path := Path(listing).resolve()).name):
         return
     has_keys = re.search(rb'"(api_key|default_headers)"', path.read_bytes())

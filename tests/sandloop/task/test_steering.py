@@ -6,7 +6,12 @@ import threading
 
 import pytest
 
-from sandloop import ConfigurationError, ScriptedModel, resume, solve
+from sandloop import ConfigurationError, ScriptedModel, ci, resume, solve
+from sandloop.agents.declining import DECLINES
+from sandloop.events import ExecutionReport
+from sandloop.store import RunStore
+from sandloop.task.options import Setup
+from sandloop.task.record import History
 from tests.rig.model_server import ModelServer, Reply, Response
 
 
@@ -244,3 +249,23 @@ def test_the_model_is_told_of_an_input_that_may_not_fit_in_memory(
     model = ScriptedModel(["Large."])
     solve("How big?", work_dir=tmp_path, model=model, memory=memory, backend=require("native"))
     assert ("big.bin holds 100 MiB" in str(model.requests)) == is_told
+
+
+@pytest.mark.parametrize("end", ["", "\r"])
+def test_the_guards_see_the_list_that_the_variable_names(tmp_path, monkeypatch, end):
+    (config := tmp_path / "models.json").write_text('[{"model": "m", "api_key": "sk-1"}]')
+    monkeypatch.setenv("OAI_CONFIG_LIST", f"{config}{end}")
+    with pytest.raises(ConfigurationError, match="holds keys"):
+        Setup.of({"work_dir": tmp_path})
+    monkeypatch.setenv("CI", "true")
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path))
+    with pytest.raises(ConfigurationError, match="read from the checkout"):
+        ci.check_options({})
+
+
+def test_a_refusal_keeps_its_mark_for_other_executors():
+    result = solve(
+        "x", model=ScriptedModel([py("print(1)")]), approve=True, input_func=lambda _: "n"
+    )
+    with RunStore() as store:
+        assert DECLINES in History.load(store, result.id).last(ExecutionReport).metadata
